@@ -1,0 +1,1 @@
+"""Tabyard: a self-hosted server that gives AI agents real Chrome browsers."""

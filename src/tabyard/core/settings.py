@@ -1,0 +1,118 @@
+"""The server's settings. Each is a `TABYARD_…` variable and, unless it is a secret, a `serve` flag."""
+
+import ipaddress
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+
+import platformdirs
+from pydantic import BeforeValidator, Field, IPvAnyNetwork, SecretStr, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+MB = 1024 * 1024
+HOUR = 3600
+DAY = 24 * HOUR
+
+
+class Isolation(StrEnum):
+    NAMESPACE = "namespace"
+    PROCESS = "process"
+
+
+def _split_list(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+Listed = BeforeValidator(_split_list)
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="TABYARD_",
+        env_ignore_empty=True,
+        use_attribute_docstrings=True,
+        hide_input_in_errors=True,
+    )
+
+    host: str = "127.0.0.1"
+    """Address to listen on."""
+    port: int = Field(7420, ge=0, le=65535)
+    """Port to listen on; 0 picks a free one."""
+    public_url: str | None = None
+    """Address that clients use, with any path prefix. By default, returned URLs follow the request."""
+    data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("tabyard"))
+    """Folder for the database, sealed blobs and the master key. By default, the user's data folder."""
+    region: str = "local"
+    """This server's region. A request that names another is refused."""
+
+    api_key: SecretStr | None = None
+    """The first key of a new installation. By default, one is made and shown once."""
+    master_key: SecretStr | None = None
+    """32 bytes in base64 that seal everything stored. By default, a file in the data folder."""
+    metrics_token: SecretStr | None = None
+    """A bearer token that opens /metrics and nothing else."""
+
+    isolation: Isolation | None = None
+    """How browsers are confined. By default namespace, falling back to process on loopback only."""
+    chrome: Path | None = None
+    """The Chrome or Chromium program. By default, the one that is installed."""
+    chrome_shell: Path | None = None
+    """Chrome's headless shell. By default, the one that is installed."""
+    warm: int = Field(2, ge=0)
+    """Browsers kept parked, ready for a session."""
+    slots: int = Field(100, ge=1)
+    """Browsers that this machine may hold at once, parked ones aside."""
+    session_memory_mb: int = Field(2048, ge=64)
+    """Memory that one browser may use before its session ends."""
+
+    allow_private: Annotated[list[IPvAnyNetwork], NoDecode, Listed] = []
+    """Private or loopback range (CIDR) that browsers may reach. Repeatable."""
+    resolve: Annotated[list[str], NoDecode, Listed] = []
+    """HOST=IP: a name, or *.suffix, that browsers resolve to a fixed address. Repeatable."""
+
+    max_sessions: int = Field(10, ge=1)
+    """Awake sessions that one organisation may hold."""
+    rate_limit: int = Field(300, ge=1)
+    """Requests a minute that one key may make."""
+    default_timeout_seconds: int = Field(300, ge=1)
+    """Lifetime of a session that asks for none."""
+    max_timeout_seconds: int = Field(DAY, ge=1)
+    """Longest lifetime that a session may ask for."""
+    max_body_mb: int = Field(16, ge=1)
+    """Largest JSON request body."""
+    body_timeout_seconds: float = Field(20, gt=0)
+    """How long a request body may stall before it is refused."""
+    max_file_mb: int = Field(100, ge=1)
+    """Largest session or project file."""
+    file_retention_seconds: int = Field(DAY, ge=0)
+    """How long a session's files stay readable after it ends."""
+    link_seconds: int = Field(HOUR, ge=1)
+    """How long the link to a screenshot or PDF works."""
+    ping_seconds: float = Field(20, gt=0)
+    """Pause between pings on a CDP connection, which keep proxies from dropping it."""
+
+    log_level: str = Field("info", pattern="^(debug|info|warning|error)$")
+    """One of debug, info, warning and error."""
+    log_json: bool = False
+    """Write the log as one JSON object a line."""
+
+    @field_validator("public_url")
+    @classmethod
+    def _check_public_url(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.query or parts.fragment:
+            raise ValueError("give an http or https address with no query, like https://example.com/browsers")
+        return url.rstrip("/")
+
+    @field_validator("resolve")
+    @classmethod
+    def _check_resolve(cls, entries: list[str]) -> list[str]:
+        for entry in entries:
+            host, separator, address = entry.partition("=")
+            if not host or not separator:
+                raise ValueError(f"{entry!r} is not in the form HOST=IP")
+            ipaddress.ip_address(address)
+        return entries

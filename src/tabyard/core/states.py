@@ -1,0 +1,33 @@
+"""The session lifecycle: one enum, and one table of permitted moves."""
+
+from enum import StrEnum
+
+
+class State(StrEnum):
+    STARTING = "starting"  # It holds a slot, and its browser is on the way.
+    AWAKE = "awake"
+    ASLEEP = "asleep"
+    HIBERNATED = "hibernated"
+    ENDED = "ended"
+
+
+MOVES: dict[State, frozenset[State]] = {
+    State.STARTING: frozenset({State.AWAKE, State.HIBERNATED, State.ENDED}),
+    State.AWAKE: frozenset({State.ASLEEP, State.HIBERNATED, State.ENDED}),
+    State.ASLEEP: frozenset({State.AWAKE, State.HIBERNATED, State.ENDED}),
+    State.HIBERNATED: frozenset({State.STARTING, State.ENDED}),
+    State.ENDED: frozenset(),
+}
+
+
+class EndReason(StrEnum):
+    USER_REQUESTED = "user_requested"
+    TIMEOUT = "timeout"
+    INACTIVITY_TIMEOUT = "inactivity_timeout"
+    HIBERNATION_EXPIRED = "hibernation_expired"
+    BROWSER_CRASHED = "browser_crashed"
+    NODE_LOST = "node_lost"
+
+    @property
+    def is_failure(self) -> bool:
+        return self in (EndReason.BROWSER_CRASHED, EndReason.NODE_LOST)

@@ -1,0 +1,63 @@
+"""Background tasks that have an owner."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, TypeVar
+
+import structlog
+
+log = structlog.get_logger()
+T = TypeVar("T")
+
+
+class Tasks:
+    """Like a task group, except that one task's failure is logged and leaves the others running."""
+
+    def __init__(self) -> None:
+        self._running: set[asyncio.Task[Any]] = set()
+
+    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """Start work that nobody need await."""
+        task = self._keep(work)
+        task.add_done_callback(_log_failure)
+        return task
+
+    async def finish(self, work: Coroutine[Any, Any, T]) -> T:
+        """Await work that must run to its end even if the caller is cancelled."""
+        return await asyncio.shield(self._keep(work))
+
+    def repeat(self, step: Callable[[], Awaitable[object]], seconds: float) -> None:
+        """Run `step` now, and again `seconds` after each run, whether or not it failed."""
+
+        async def loop() -> None:
+            while True:
+                try:
+                    await step()
+                except Exception:
+                    log.exception("periodic task failed")
+                await asyncio.sleep(seconds)
+
+        self.spawn(loop())
+
+    async def drain(self, timeout: float) -> None:
+        """Let the tasks finish, and cancel those that have not after `timeout` seconds."""
+        if self._running:
+            await asyncio.wait(self._running, timeout=timeout)
+        await self.cancel()
+
+    async def cancel(self) -> None:
+        others = self._running - {asyncio.current_task()}
+        for task in others:
+            task.cancel()
+        await asyncio.gather(*others, return_exceptions=True)
+
+    def _keep(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work)
+        self._running.add(task)
+        task.add_done_callback(self._running.discard)
+        return task
+
+
+def _log_failure(task: asyncio.Task[Any]) -> None:
+    if not task.cancelled() and (error := task.exception()):
+        log.error("background task failed", exc_info=error)

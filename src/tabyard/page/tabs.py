@@ -1,0 +1,163 @@
+"""Follows every tab, frame and worker of a browser, from before its first script runs."""
+
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from tabyard.cdp import CdpClosed, Channel, Connection, Json
+
+_AUTO_ATTACH: Json = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
+_TOP_LEVEL = [{"type": kind} for kind in ("page", "service_worker", "shared_worker")]
+_NESTED = [{"type": kind} for kind in ("iframe", "worker")]
+MAX_ORIGINS = 2000
+
+
+@dataclass(eq=False)
+class Tab:
+    id: str
+    channel: Channel
+    url: str
+    opener_id: str | None
+    in_default_context: bool
+    frames: dict[str, Channel] = field(default_factory=dict)
+    """The channels of frames that run in other processes, by frame ID."""
+    dialog: Json | None = None
+    """The `Page.javascriptDialogOpening` event of the dialog that is open."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """Something that runs script, and has not started to yet if it is new."""
+
+    type: str
+    channel: Channel
+    tab: Tab | None
+
+
+class Tabs:
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.origins: set[str] = set()
+        """Every web origin that a frame of the default context has shown."""
+        self._tabs: dict[str, Tab] = {}
+        self._active_id: str | None = None
+        self._targets: dict[str, Target] = {}
+        self._preparers: list[Callable[[Target], None]] = []
+        self._default_context: str | None = None
+
+    async def start(self) -> None:
+        browser = self.connection.browser
+        contexts = await browser.send("Target.getBrowserContexts")
+        self._default_context = contexts.get("defaultBrowserContextId")
+        self._follow_children(browser, None)
+        await browser.send("Target.setAutoAttach", {**_AUTO_ATTACH, "filter": _TOP_LEVEL})
+
+    def all(self) -> list[Tab]:
+        """Open tabs, oldest first."""
+        return list(self._tabs.values())
+
+    def get(self, tab_id: str) -> Tab | None:
+        return self._tabs.get(tab_id)
+
+    async def active(self) -> Tab:
+        """The tab last opened or activated, or a new one if all were closed."""
+        if tab := self._tabs.get(self._active_id or ""):
+            return tab
+        return self.all()[-1] if self._tabs else await self.open()
+
+    async def activate(self, tab: Tab) -> None:
+        self._active_id = tab.id
+        await self.connection.browser.send("Target.activateTarget", {"targetId": tab.id})
+
+    async def open(self) -> Tab:
+        created = await self.connection.browser.send("Target.createTarget", {"url": "about:blank"})
+        # Chrome announces an automatically attached target before it answers.
+        if tab := self._tabs.get(created["targetId"]):
+            return tab
+        raise CdpClosed("Target.createTarget", "the new tab closed at once")
+
+    async def titles(self) -> dict[str, str]:
+        """Titles by tab ID. The browser answers this itself, so a stuck tab does not delay it."""
+        found = await self.connection.browser.send("Target.getTargets")
+        return {target["targetId"]: target["title"] for target in found["targetInfos"]}
+
+    def prepare(self, preparer: Callable[[Target], None]) -> None:
+        """Call `preparer` for every target, now and later. What it posts precedes a new target's script."""
+        self._preparers.append(preparer)
+        for target in self._targets.values():
+            if not target.channel.closed:
+                preparer(target)
+
+    @contextlib.asynccontextmanager
+    async def scratch(self) -> AsyncIterator[Tab]:
+        """A tab for the server's own use."""
+        active_id = self._active_id
+        tab = await self.open()
+        self._active_id = active_id
+        try:
+            yield tab
+        finally:
+            self._tabs.pop(tab.id, None)
+            self.connection.browser.post("Target.closeTarget", {"targetId": tab.id})
+
+    def _follow_children(self, parent: Channel, tab: Tab | None) -> None:
+        parent.on("Target.attachedToTarget", lambda event: self._attached(event, tab))
+        parent.on("Target.detachedFromTarget", self._detached)
+
+    def _attached(self, event: Json, tab: Tab | None) -> None:
+        info = event["targetInfo"]
+        channel = self.connection.channel(event["sessionId"])
+        if info["type"] == "page" and info["targetId"] not in self._tabs:
+            tab = self._add_tab(info, channel)
+        elif info["type"] == "iframe" and tab:
+            tab.frames[info["targetId"]] = channel
+        if tab and info["type"] in ("page", "iframe"):
+            owner = tab
+            channel.on("Page.frameNavigated", lambda moved: self._navigated(owner, moved["frame"]))
+            channel.post("Page.enable")
+        self._follow_children(channel, tab)
+        channel.post("Target.setAutoAttach", {**_AUTO_ATTACH, "filter": _NESTED})
+        target = self._targets[event["sessionId"]] = Target(info["type"], channel, tab)
+        try:
+            for preparer in self._preparers:
+                preparer(target)
+        finally:
+            channel.post("Runtime.runIfWaitingForDebugger")
+
+    def _add_tab(self, info: Json, channel: Channel) -> Tab:
+        in_default_context = self._default_context in (None, info.get("browserContextId"))
+        tab = Tab(info["targetId"], channel, info["url"], info.get("openerId"), in_default_context)
+        self._tabs[tab.id] = tab
+        self._active_id = tab.id
+
+        def moved_within_document(event: Json) -> None:
+            if event["frameId"] == tab.id:
+                tab.url = event["url"]
+
+        channel.on("Page.navigatedWithinDocument", moved_within_document)
+        channel.on("Page.javascriptDialogOpening", lambda event: setattr(tab, "dialog", event))
+        channel.on("Page.javascriptDialogClosed", lambda _: setattr(tab, "dialog", None))
+        return tab
+
+    def _navigated(self, tab: Tab, frame: Json) -> None:
+        if frame["id"] == tab.id:
+            tab.url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
+        origin = frame.get("securityOrigin", "")
+        is_web = urlsplit(origin).scheme in ("http", "https")
+        if is_web and tab.in_default_context and len(self.origins) < MAX_ORIGINS:
+            self.origins.add(origin)
+
+    def _detached(self, event: Json) -> None:
+        target = self._targets.pop(event["sessionId"], None)
+        if target is None or (tab := target.tab) is None:
+            return
+        if target.channel is tab.channel:
+            self._tabs.pop(tab.id, None)
+            # Chrome does not announce the frames and workers that go with a tab.
+            for channel_id, child in list(self._targets.items()):
+                if child.tab is tab:
+                    del self._targets[channel_id]
+                    self.connection.forget(channel_id)
+        elif tab.frames.get(event.get("targetId", "")) is target.channel:
+            del tab.frames[event["targetId"]]

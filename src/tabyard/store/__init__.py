@@ -1,0 +1,1 @@
+"""Everything that outlives the process: the database's tables and migrations, and sealed blobs."""

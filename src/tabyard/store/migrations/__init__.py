@@ -1,0 +1,1 @@
+"""Alembic migrations. A revision is the number that starts its file name."""

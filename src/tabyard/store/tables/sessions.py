@@ -1,0 +1,40 @@
+from sqlalchemy import JSON, BigInteger, Column, ForeignKey, Index, Integer, String, Table
+
+from tabyard.store.tables.columns import Moment, metadata
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("organisation_id", ForeignKey("organisations.id"), nullable=False),
+    Column("project_id", ForeignKey("projects.id"), nullable=False),
+    Column("key_id", ForeignKey("keys.id"), nullable=False),
+    Column("face", String, nullable=False),
+    Column("state", String, nullable=False),
+    Column("spec", JSON, nullable=False),
+    Column("lifetime", JSON, nullable=False),
+    Column("metadata", JSON, nullable=False),
+    Column("namespace", String),
+    Column("user_agent", String),
+    Column("link_salt", String, nullable=False),
+    Column("node_id", String),
+    Column("awake_ms", BigInteger, nullable=False),  # Earlier periods; the current one began at awake_since.
+    Column("awake_since", Moment),
+    Column("deadline", Moment, index=True),
+    Column("end_reason", String),
+    Column("end_detail", String),
+    Column("created_at", Moment, nullable=False),
+    Column("ended_at", Moment),
+    Index(None, "project_id", "created_at", "id"),
+    Index(None, "project_id", "state", "created_at", "id"),
+    Index(None, "organisation_id", "state"),
+)
+
+# One row for each browser that a node can hold. A session claims one before its browser starts.
+slots = Table(
+    "slots",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("node_id", String, nullable=False, index=True),
+    Column("session_id", ForeignKey("sessions.id"), unique=True),
+)

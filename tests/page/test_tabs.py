@@ -1,0 +1,18 @@
+from tests.support.waiting import until
+
+
+async def test_frames_and_origins_are_followed(tabs, tab, site):
+    url = site.add("/outer", f'<iframe src="{site.url(host="b.test")}"></iframe>')
+    await tab.channel.send("Page.navigate", {"url": url + "#top"})
+    await until(lambda: {site.origin(), site.origin("b.test")} <= tabs.origins)
+    assert (tab.url, len(tab.frames), tab.in_default_context) == (url + "#top", 1, True)
+
+
+async def test_a_popup_becomes_active_until_it_closes(tabs, tab, site):
+    await tab.channel.send("Page.navigate", {"url": site.add("/opener", "<script>open('/')</script>")})
+    await until(lambda: tabs.all()[-1].opener_id == tab.id)
+    popup = await tabs.active()
+    assert popup is not tab
+    await tabs.connection.browser.send("Target.closeTarget", {"targetId": popup.id})
+    await until(lambda: popup not in tabs.all())
+    assert await tabs.active() is tab

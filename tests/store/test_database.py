@@ -1,0 +1,45 @@
+import asyncio
+
+import pytest
+from alembic import command
+from sqlalchemy import create_engine, insert, select, text
+
+from tabyard.core.errors import SetupError
+from tabyard.core.ids import now
+from tabyard.store.database import Database
+from tabyard.store.migrations.upgrade import configure
+from tabyard.store.tables.accounts import organisations
+
+
+def organisation(name):
+    return insert(organisations).values(id=name, name=name, created_at=now())
+
+
+async def test_migrations_build_exactly_the_declared_tables(database, tmp_path):
+    with create_engine(f"sqlite:///{tmp_path}/tabyard.db").connect() as connection:
+        command.check(configure(connection))  # Raises, naming each difference.
+
+
+async def test_a_cancelled_transaction_leaves_nothing_and_blocks_nobody(database):
+    written = asyncio.Event()
+
+    async def write_and_hang():
+        async with database.transaction() as transaction:
+            await transaction.execute(organisation("lost"))
+            written.set()
+            await asyncio.Event().wait()
+
+    task = asyncio.create_task(write_and_hang())
+    await written.wait()
+    task.cancel()
+    async with database.transaction() as transaction:
+        await transaction.execute(organisation("kept"))
+    assert [row.name for row in await database.rows(select(organisations))] == ["kept"]
+
+
+async def test_a_database_from_a_newer_release_is_refused(database, tmp_path):
+    async with database.transaction() as transaction:
+        await transaction.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(SetupError, match="newer Tabyard"):
+        async with Database.open(tmp_path / "tabyard.db"):
+            pass

@@ -1,0 +1,107 @@
+"""A real `tabyard serve` process, and the clients that talk to it."""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx2
+import psutil
+from steel import AsyncSteel
+
+from tests.support.waiting import PATIENCE
+
+TABYARD = str(Path(sys.executable).with_name("tabyard"))
+OPERATOR_KEY = "tby_operator_key_for_tests_0123456789"
+# Browsers reach 127.0.0.1 alone, which leaves 127.0.0.2 to play a forbidden address.
+DEFAULTS = {
+    "port": 0,
+    "warm": 1,
+    "allow_private": "127.0.0.1/32",
+    "resolve": "*.test=127.0.0.1",
+    "rate_limit": 100_000,
+    "max_sessions": 50,
+    "api_key": OPERATOR_KEY,
+}
+
+
+def clean_environment():
+    return {name: value for name, value in os.environ.items() if not name.startswith(("TABYARD_", "STEEL_"))}
+
+
+class Server:
+    """Keyword arguments are settings; None leaves one at the product's default."""
+
+    def __init__(self, folder, env=None, **settings):
+        self.data_dir = folder / "data"
+        self.log_path = folder / "server.log"
+        self.settings = DEFAULTS | {"data_dir": self.data_dir} | settings
+        self.env = env or {}
+        self.key = OPERATOR_KEY
+
+    def start(self):
+        """Starts the server, or starts it again on the same port and data."""
+        variables = {f"TABYARD_{k.upper()}": str(v) for k, v in self.settings.items() if v is not None}
+        with self.log_path.open("ab") as log:
+            start = log.tell()
+            self.process = subprocess.Popen(
+                [TABYARD, "serve"], env=clean_environment() | self.env | variables, stdout=log, stderr=log
+            )
+        deadline = time.monotonic() + PATIENCE
+        ready = re.compile(rb"listening on (http://\S+:(\d+))")
+        while not (found := ready.search(self.log_path.read_bytes(), start)):
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                self.stop(signal.SIGKILL)
+                raise RuntimeError(f"The server did not start:\n{self.log()}")
+            time.sleep(0.02)
+        self.url, self.settings["port"] = found[1].decode(), int(found[2])
+        self.connect_url = self.url.replace("http", "ws", 1) + "/connect"
+        return self
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        try:
+            self.process.wait(PATIENCE)
+        finally:
+            self.process.kill()
+
+    def log(self):
+        return self.log_path.read_text(errors="replace")
+
+    def descendants(self):
+        return psutil.Process(self.process.pid).children(recursive=True)
+
+    def http(self, key=OPERATOR_KEY):
+        headers = {"steel-api-key": key} if key else {}
+        return httpx2.AsyncClient(base_url=self.url, headers=headers, timeout=90, trust_env=False)
+
+    def steel(self, key=OPERATOR_KEY):
+        return AsyncSteel(steel_api_key=key, base_url=self.url, _strict_response_validation=True)
+
+    async def new_key(self, project=None, scopes=("read", "write", "url")):
+        """A key of `project`, which is made if it is new, or else of the default project."""
+        async with self.http() as http:
+            if project:
+                await http.post("/v1/admin/projects", json={"name": project})
+            headers = {"Tabyard-Project": project} if project else {}
+            made = await http.post("/v1/admin/keys", json={"name": "test", "scopes": scopes}, headers=headers)
+            return made.raise_for_status().json()["key"]
+
+    def cli(self, *arguments, key=OPERATOR_KEY, **options):
+        env = clean_environment() | {"TABYARD_URL": self.url, "TABYARD_API_KEY": key, "COLUMNS": "200"}
+        return subprocess.run(
+            [TABYARD, *map(str, arguments)], env=env, capture_output=True, text=True, timeout=120, **options
+        )
+
+
+@contextlib.contextmanager
+def running(folder, **settings):
+    server = Server(folder, **settings).start()
+    try:
+        yield server
+    finally:
+        server.stop()
