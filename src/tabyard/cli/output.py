@@ -1,0 +1,51 @@
+"""What commands print. Results go to standard output; notes and errors go to standard error."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+
+class Mistake(Exception):
+    """Something the user can put right. It is shown as a sentence, and the command exits with 1."""
+
+
+def printable(text: object) -> str:
+    """Spells out control characters, with which a name could otherwise take over the terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
+
+
+def say(text: str) -> None:
+    print(printable(text), flush=True)
+
+
+def note(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def complain(text: str) -> None:
+    for line in f"Error: {text}".split("\n"):
+        note(line)
+
+
+def show_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str) -> None:
+    """One line a row, however narrow the terminal, so that IDs stay whole for copying and for pipes."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(*headings, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(printable(cell or "-")) for cell in row))
+    if table.row_count:
+        Console(width=sys.maxsize).print(table)
+    else:
+        note(empty)
+
+
+def local_time(stamp: str | None) -> str | None:
+    return stamp and datetime.fromisoformat(stamp).astimezone().strftime("%Y-%m-%d %H:%M")
