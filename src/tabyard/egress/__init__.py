@@ -1,0 +1,7 @@
+"""What browsers may reach, and how their bytes get there.
+
+The *policy* judges an address and a port. The server's one *network* resolves a name, applies the
+policy to what it found, and dials. Each browser has a *relay*, which takes all its connections, learns
+where each was going, and joins it to a socket from the network. In a namespace the browser's DNS
+answers are *stand-in* addresses, which is how the relay knows the name behind a connection.
+"""

@@ -1,0 +1,153 @@
+"""One browser's way out. It takes every connection that the browser makes."""
+
+import asyncio
+import contextlib
+import functools
+import socket
+import time
+from collections.abc import Awaitable, Callable
+
+import structlog
+
+from tabyard.core.errors import TabyardError
+from tabyard.core.tasks import Tasks
+from tabyard.egress.destinations import Destination, redirected_destination, socks_destination
+from tabyard.egress.network import ADDRESS_BLOCKED, Network, unreachable
+from tabyard.egress.refusals import explain_block, reset_on_close
+from tabyard.egress.resolver import LOOKUP_SECONDS, canonical, is_localhost
+from tabyard.egress.splice import splice
+from tabyard.egress.standins import DnsServer, StandIns
+
+log = structlog.get_logger()
+
+MAX_CONNECTIONS = 1024
+MAX_LOOKUPS = 16
+HANDSHAKE_SECONDS = 10
+KEPT_FAILURES = 256
+LOG_LINES_A_MINUTE = 20
+
+Front = Callable[[socket.socket], Awaitable[Destination]]
+
+
+class Relay:
+    """Refuses everything until `open`, so that a parked browser reaches nobody."""
+
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self._is_open = False
+        self._tasks = Tasks()
+        self._resources = contextlib.ExitStack()
+        self._clients: set[socket.socket] = set()
+        # One browser's slow names must leave the resolver's threads to the others.
+        self._lookups = asyncio.Semaphore(MAX_LOOKUPS)
+        self._failures: dict[Destination, TabyardError] = {}
+        self._logged: dict[str, float] = {}
+
+    async def serve_redirected(self, tcp_listener: socket.socket, dns_socket: socket.socket) -> None:
+        """Serve a browser in a namespace. Takes ownership of both sockets."""
+        stand_ins = StandIns()
+        self._resources.enter_context(dns_socket)
+        self._listen(tcp_listener, functools.partial(redirected_destination, stand_ins))
+        loop = asyncio.get_running_loop()
+        dns, _ = await loop.create_datagram_endpoint(lambda: DnsServer(stand_ins), sock=dns_socket)
+        self._resources.callback(dns.abort)
+
+    async def serve_proxy(self) -> str:
+        """Serve a browser that has no namespace. Returns the value for Chrome's `--proxy-server`."""
+        listener = socket.create_server(("127.0.0.1", 0))
+        port = listener.getsockname()[1]
+        self._resources.enter_context(self._network.closing_port(port))
+        self._listen(listener, socks_destination)
+        return f"socks5://127.0.0.1:{port}"
+
+    def open(self) -> None:
+        self._is_open = True
+
+    async def close(self) -> None:
+        """Stop listening and cut every connection."""
+        self._is_open = False
+        with self._resources:
+            await self._tasks.cancel()
+            for client in self._clients:  # Those whose task was cancelled before it began.
+                client.close()
+            self._clients.clear()
+
+    def failure(self, host: str, port: int) -> TabyardError | None:
+        """Why the latest connection there was refused or failed, unless it was made."""
+        name = canonical(host)
+        # In a namespace these names never reach DNS, and the relay sees the address that Chrome chose.
+        spellings = (name, "localhost", "127.0.0.1") if is_localhost(name) or name == "::1" else (name,)
+        return next(filter(None, (self._failures.get((spelling, port)) for spelling in spellings)), None)
+
+    def _listen(self, listener: socket.socket, front: Front) -> None:
+        self._resources.enter_context(listener)
+        listener.setblocking(False)
+        listener.listen(MAX_CONNECTIONS)
+        self._tasks.spawn(self._accept(listener, front))
+
+    async def _accept(self, listener: socket.socket, front: Front) -> None:
+        while True:
+            try:
+                client, _ = await asyncio.get_running_loop().sock_accept(listener)
+            except OSError as error:
+                self._log(f"A browser's connection has to wait: {error.strerror}.")
+                await asyncio.sleep(0.1)
+                continue
+            if self._is_open and len(self._clients) < MAX_CONNECTIONS:
+                self._clients.add(client)
+                self._tasks.spawn(self._carry(client, front))
+                continue
+            if self._is_open:
+                self._log(f"A browser is at its limit of {MAX_CONNECTIONS} connections.")
+            reset_on_close(client)
+            client.close()
+
+    async def _carry(self, client: socket.socket, front: Front) -> None:
+        try:
+            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            async with asyncio.timeout(HANDSHAKE_SECONDS):
+                destination = await front(client)
+            await self._join(client, destination)
+        except OSError:  # The browser left, stalled or spoke nonsense.
+            reset_on_close(client)
+        finally:
+            self._clients.discard(client)
+            client.close()
+
+    async def _join(self, client: socket.socket, destination: Destination) -> None:
+        try:
+            site = await self._dial(*destination)
+        except TabyardError as error:
+            self._remember(destination, error)
+            if error.kind is ADDRESS_BLOCKED:
+                self._log(error.message)
+                await explain_block(client, error.message)
+            else:
+                reset_on_close(client)
+            return
+        self._failures.pop(destination, None)
+        with site:
+            await splice(client, site)
+
+    async def _dial(self, host: str, port: int) -> socket.socket:
+        """Where a session's traffic goes is decided here, whichever way it came in."""
+        try:
+            async with asyncio.timeout(2 * LOOKUP_SECONDS), self._lookups:
+                addresses = await self._network.permitted(host, port)
+        except TimeoutError:
+            raise unreachable(host, port, "the browser is waiting for too many other names") from None
+        return await self._network.connect(host, port, addresses)
+
+    def _remember(self, destination: Destination, error: TabyardError) -> None:
+        self._failures.pop(destination, None)
+        self._failures[destination] = error.kind(error.message)  # A copy, free of the traceback's frames.
+        if len(self._failures) > KEPT_FAILURES:
+            del self._failures[next(iter(self._failures))]
+
+    def _log(self, reason: str) -> None:
+        """Each reason once a minute and few in all, since a page decides how many there are."""
+        now = time.monotonic()
+        self._logged = {seen: when for seen, when in self._logged.items() if now - when < 60}
+        if reason not in self._logged and len(self._logged) < LOG_LINES_A_MINUTE:
+            self._logged[reason] = now
+            log.info("connection refused", reason=reason)
