@@ -1,0 +1,80 @@
+"""The cookies of the default context."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+
+from tabyard.cdp import CdpClosed, CdpError, CdpTimeout, Channel, Json
+from tabyard.core.context import Cookie
+from tabyard.core.errors import INVALID_REQUEST
+from tabyard.page.tabs import Tab, Tabs
+
+_FIELDS = {field.alias for field in Cookie.model_fields.values()}
+_MAX_BYTES = 4096
+
+
+async def read_cookies(tabs: Tabs) -> list[Cookie]:
+    found = await tabs.connection.browser.send("Storage.getCookies")
+    return [
+        Cookie.model_validate({name: value for name, value in cookie.items() if name in _FIELDS})
+        for cookie in found["cookies"]
+        # An opaque partition ends with its document. Restored, the cookie would belong to every site.
+        if not cookie.get("partitionKeyOpaque")
+    ]
+
+
+async def write_cookies(tab: Tab, cookies: Sequence[Cookie], param: str = "cookies") -> None:
+    """Set cookies in the context of `tab`. A refusal names the first bad one, as `param[index]`."""
+    accepted = await asyncio.gather(*(_set(tab.channel, cookie) for cookie in cookies))
+    if not all(accepted):
+        index = accepted.index(False)
+        cookie, place = cookies[index], f"{param}[{index}]"
+        site = cookie.domain or "its url"
+        message = f"{place}: Chrome refused the cookie {cookie.name[:80]!r} for {site[:255]}. {_why(cookie)}"
+        raise INVALID_REQUEST(message, param=place)
+
+
+async def _set(channel: Channel, cookie: Cookie) -> bool:
+    params: Json = cookie.model_dump(exclude_none=True, exclude={"size", "same_party", "session", "expires"})
+    if not cookie.session and cookie.expires and cookie.expires > 0:
+        if cookie.expires <= time.time():
+            return True
+        params["expires"] = cookie.expires
+    if not cookie.url:
+        params.setdefault("path", "/")
+    # A page on http://localhost may set a Secure cookie, but the protocol refuses that pair.
+    if cookie.secure and cookie.source_scheme == "NonSecure":
+        del params["sourceScheme"]
+    try:
+        # Storage.setCookies takes many at once, but says nothing of those that it drops.
+        return bool((await channel.send("Network.setCookie", params))["success"])
+    except (CdpClosed, CdpTimeout):
+        raise
+    except CdpError:
+        return False
+
+
+def _why(cookie: Cookie) -> str:
+    """Chrome gives no reason, so this looks for the rule that the cookie breaks."""
+    name, text = cookie.name.lower(), cookie.name + cookie.value
+    secure = cookie.secure or (cookie.url or "").startswith("https:")
+    host_wide = cookie.path in (None, "/") and not (cookie.domain or "").startswith(".")
+    rules = {
+        f"Its name and value are over {_MAX_BYTES} bytes.": len(text.encode(errors="replace")) > _MAX_BYTES,
+        "Its name or value has a semicolon or a control character.": any(
+            character in ";\x7f" or character < " " for character in text
+        ),
+        "Its name or value starts or ends with a space.": any(
+            part != part.strip() for part in (cookie.name, cookie.value)
+        ),
+        "Its name has an equals sign.": "=" in name,
+        "A __Host- cookie needs secure, the path / and a domain with no leading dot.": (
+            name.startswith("__host-") and not (secure and host_wide)
+        ),
+        "A __Secure- cookie needs secure.": name.startswith("__secure-") and not secure,
+        "A cookie with sameSite None needs secure.": cookie.same_site == "None" and not secure,
+        "A cookie with a partitionKey needs secure.": cookie.partition_key and not secure,
+        "Its path must start with /.": cookie.path and not cookie.path.startswith("/"),
+    }
+    fallback = "Check its domain, url, sourcePort and partitionKey."
+    return next((rule for rule, broken in rules.items() if broken), fallback)

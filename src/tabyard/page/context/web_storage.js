@@ -1,0 +1,19 @@
+// `area` is "localStorage" or "sessionStorage". Items travel as [key, value] pairs.
+
+function readItems(area) {
+  const storage = globalThis[area];
+  // Object.entries would miss keys such as "length" and "getItem".
+  const keys = Array.from({ length: storage.length }, (_, index) => storage.key(index));
+  return keys.sort().map((key) => [key, storage.getItem(key)]);
+}
+
+// Returns whether everything fitted.
+function writeItems(area, items) {
+  try {
+    for (const [key, value] of items) globalThis[area].setItem(key, value);
+    return true;
+  } catch (error) {
+    if (error.name === "QuotaExceededError") return false;
+    throw error;
+  }
+}
