@@ -12,5 +12,13 @@ files = Table(
     Column("size", BigInteger, nullable=False),
     Column("modified_at", Moment, nullable=False),
     Column("expires_at", Moment, index=True),
-    UniqueConstraint("project_id", "shelf", "path"),
+    UniqueConstraint("shelf", "project_id", "path"),
+)
+
+# Blobs that nothing refers to: not yet, while they are written, or no longer.
+loose_blobs = Table(
+    "loose_blobs",
+    metadata,
+    Column("key", String, primary_key=True),
+    Column("delete_after", Moment, nullable=False, index=True),
 )

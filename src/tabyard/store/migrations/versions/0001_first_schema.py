@@ -17,6 +17,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_keyring"),
     )
     op.create_table(
+        "loose_blobs",
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("delete_after", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name="pk_loose_blobs"),
+    )
+    op.create_index("ix_loose_blobs_delete_after", "loose_blobs", ["delete_after"], unique=False)
+    op.create_table(
         "organisations",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
@@ -47,7 +54,7 @@ def upgrade() -> None:
         sa.Column("expires_at", sa.DateTime(), nullable=True),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_files_project_id"),
         sa.PrimaryKeyConstraint("id", name="pk_files"),
-        sa.UniqueConstraint("project_id", "shelf", "path", name="uq_files_project_id_shelf_path"),
+        sa.UniqueConstraint("shelf", "project_id", "path", name="uq_files_shelf_project_id_path"),
     )
     op.create_index("ix_files_expires_at", "files", ["expires_at"], unique=False)
     op.create_table(
@@ -59,14 +66,20 @@ def upgrade() -> None:
         sa.Column("hint", sa.String(), nullable=False),
         sa.Column("scopes", sa.JSON(), nullable=False),
         sa.Column("operator", sa.Boolean(), nullable=False),
+        sa.Column("parent_id", sa.String(), nullable=True),
+        sa.Column("root_id", sa.String(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("expires_at", sa.DateTime(), nullable=True),
         sa.Column("revoked_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["parent_id"], ["keys.id"], name="fk_keys_parent_id"),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_keys_project_id"),
+        sa.ForeignKeyConstraint(["root_id"], ["keys.id"], name="fk_keys_root_id"),
         sa.PrimaryKeyConstraint("id", name="pk_keys"),
         sa.UniqueConstraint("digest", name="uq_keys_digest"),
     )
+    op.create_index("ix_keys_parent_id", "keys", ["parent_id"], unique=False)
     op.create_index("ix_keys_project_id", "keys", ["project_id"], unique=False)
+    op.create_index("ix_keys_root_id", "keys", ["root_id"], unique=False)
     op.create_table(
         "sessions",
         sa.Column("id", sa.String(), nullable=False),
@@ -75,10 +88,10 @@ def upgrade() -> None:
         sa.Column("key_id", sa.String(), nullable=False),
         sa.Column("face", sa.String(), nullable=False),
         sa.Column("state", sa.String(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
         sa.Column("spec", sa.JSON(), nullable=False),
-        sa.Column("lifetime", sa.JSON(), nullable=False),
+        sa.Column("options", sa.JSON(), nullable=False),
         sa.Column("metadata", sa.JSON(), nullable=False),
-        sa.Column("namespace", sa.String(), nullable=True),
         sa.Column("user_agent", sa.String(), nullable=True),
         sa.Column("link_salt", sa.String(), nullable=False),
         sa.Column("node_id", sa.String(), nullable=True),

@@ -1,0 +1,64 @@
+"""Changes to a session's files, which its browser must see too."""
+
+from collections.abc import AsyncIterable
+from dataclasses import dataclass
+
+from tabyard.core.errors import SESSION_ENDED, TabyardError
+from tabyard.core.states import State
+from tabyard.files.service import Files
+from tabyard.files.shelves import File, Shelf
+from tabyard.files.uploads import Field, upload
+from tabyard.hosts.commands.files import PlaceFile, RemoveFile
+from tabyard.sessions.model import Session
+from tabyard.sessions.service import Sessions
+
+_MIRROR_ATTEMPTS = 10
+
+
+@dataclass(frozen=True)
+class SessionFiles:
+    sessions: Sessions
+    files: Files
+    session: Session
+
+    @property
+    def shelf(self) -> Shelf:
+        return Shelf(self.session.project_id, self.session.id)
+
+    async def upload(self, fields: AsyncIterable[Field]) -> File:
+        if self.session.state is State.ENDED:
+            raise SESSION_ENDED(f"Session {self.session.id} has ended, so it takes no more files.")
+        file = await upload(self.files, self.shelf, fields)
+        await self._mirror(file.path)
+        return file
+
+    async def delete(self, path: str) -> None:
+        file = await self.files.find(self.shelf, path)
+        await self.files.delete(file)
+        await self._mirror(file.path)
+
+    async def clear(self) -> None:
+        for file in await self.files.clear(self.shelf):
+            await self._mirror(file.path)
+
+    async def _mirror(self, path: str) -> None:
+        """Make the browser's copy match the store.
+
+        Requests that race for one path may reach the browser in either order, so each looks at the store
+        again afterwards, and the last to finish leaves the two alike.
+        """
+        stored = await self.files.at(self.shelf, path)
+        for _ in range(_MIRROR_ATTEMPTS):
+            command = PlaceFile(path=path, blob_key=stored.blob_key) if stored else RemoveFile(path=path)
+            failure = None
+            try:
+                await self.sessions.perform(self.session, command)
+            except TabyardError as error:
+                if error.kind is SESSION_ENDED:
+                    return
+                failure = error
+            sent, stored = stored, await self.files.at(self.shelf, path)
+            if sent == stored:
+                break
+        if failure:
+            raise failure

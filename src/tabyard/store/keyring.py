@@ -1,0 +1,131 @@
+"""The installation's own keys. The master key only wraps them, so it never touches stored data itself."""
+
+import asyncio
+import base64
+import hmac
+import json
+import os
+import secrets
+import tempfile
+from pathlib import Path
+
+from nacl.exceptions import CryptoError
+from nacl.secret import Aead
+from sqlalchemy import insert, select
+
+from tabyard.core.errors import SetupError
+from tabyard.core.ids import now
+from tabyard.core.settings import Settings
+from tabyard.store.database import Database
+from tabyard.store.sealing import Sealer, Unsealer
+from tabyard.store.tables.keyring import keyring
+
+MASTER_KEY_FILE = "master.key"
+_KEY_BYTES = 32
+_SEALING = "sealing"
+_SIGNING = "signing"
+
+
+class Keyring:
+    def __init__(self, sealing_keys: dict[int, bytes], signing_key: bytes) -> None:
+        self._sealing_keys = sealing_keys
+        self._signing_key = signing_key
+
+    @classmethod
+    async def open(cls, database: Database, settings: Settings) -> "Keyring":
+        """Unwrap the keys, having made them first if the installation is new."""
+        everything = select(keyring).order_by(keyring.c.id)
+        rows = await database.rows(everything)
+        master, source = await asyncio.to_thread(_master_key, settings, may_create=not rows)
+        if not rows:
+            await _create_keys(database, master)
+            rows = await database.rows(everything)
+        keys: dict[str, dict[int, bytes]] = {}
+        for row in rows:
+            try:
+                keys.setdefault(row.purpose, {})[row.id] = master.decrypt(row.wrapped, row.purpose.encode())
+            except CryptoError:
+                raise SetupError(
+                    f"The master key in {source} is not the one that sealed the data in {settings.data_dir}. "
+                    "Supply the original key, or start afresh with another --data-dir."
+                ) from None
+        return cls(keys[_SEALING], keys[_SIGNING][max(keys[_SIGNING])])
+
+    def sign(self, *parts: str) -> str:
+        """A URL-safe MAC of `parts`. Let the first name the use, and compare in constant time."""
+        mac = hmac.digest(self._signing_key, json.dumps(parts).encode(), "sha256")
+        return base64.urlsafe_b64encode(mac).rstrip(b"=").decode()
+
+    def sealer(self, binding: str) -> Sealer:
+        newest = max(self._sealing_keys)
+        return Sealer(newest, self._sealing_keys[newest], binding)
+
+    def unsealer(self, binding: str) -> Unsealer:
+        return Unsealer(self._sealing_keys, binding)
+
+    def seal(self, value: bytes, binding: str) -> bytes:
+        """For small values. Large ones belong in blobs."""
+        sealer = self.sealer(binding)
+        return sealer.update(value) + sealer.finish()
+
+    def unseal(self, sealed: bytes, binding: str) -> bytes:
+        unsealer = self.unsealer(binding)
+        return unsealer.update(sealed) + unsealer.finish()
+
+
+async def _create_keys(database: Database, master: Aead) -> None:
+    async with database.transaction() as transaction:
+        for purpose in (_SEALING, _SIGNING):
+            wrapped = bytes(master.encrypt(secrets.token_bytes(_KEY_BYTES), purpose.encode()))
+            await transaction.execute(
+                insert(keyring).values(purpose=purpose, wrapped=wrapped, created_at=now())
+            )
+
+
+def _master_key(settings: Settings, *, may_create: bool) -> tuple[Aead, str]:
+    """The master key, and where it came from."""
+    if settings.master_key:
+        source = "TABYARD_MASTER_KEY"
+        return _parse(settings.master_key.get_secret_value().encode(), source), source
+    path = settings.data_dir / MASTER_KEY_FILE
+    try:
+        if may_create and not path.exists():
+            _create_key_file(path)
+        return _parse(path.read_bytes(), str(path)), str(path)
+    except FileNotFoundError:
+        raise SetupError(
+            f"The data in {settings.data_dir} is sealed, and its master key is missing. "
+            f"Set TABYARD_MASTER_KEY or restore {path}. A new key could not open it."
+        ) from None
+    except OSError as error:
+        raise SetupError(f"The master key file {path} cannot be used: {error.strerror}.") from None
+
+
+def _parse(text: bytes, source: str) -> Aead:
+    try:
+        # The decoder skips line ends and a byte-order mark; spare padding mends a key that has lost its own.
+        return Aead(base64.urlsafe_b64decode(text + b"=="))
+    except ValueError:
+        raise SetupError(
+            f"{source} must hold {_KEY_BYTES} bytes in base64, as `openssl rand -base64 {_KEY_BYTES}` prints."
+        ) from None
+
+
+def _create_key_file(path: Path) -> None:
+    """The key is whole and on disk before anything is wrapped with it."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=path.name)  # Its mode is 0600.
+    with os.fdopen(descriptor, "wb") as file:
+        file.write(base64.b64encode(secrets.token_bytes(_KEY_BYTES)) + b"\n")
+        file.flush()
+        os.fsync(descriptor)
+    Path(draft).rename(path)
+    sync_to_disk(path.parent)
+
+
+def sync_to_disk(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,60 @@
+"""Keeps the blob store free of orphans without ever listing it.
+
+A blob is recorded as loose before it is written, and claimed by the transaction that first refers to it.
+The transaction that drops the last reference records it again. So a crash at any point leaves a record.
+"""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from sqlalchemy import delete, insert, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from tabyard.core.errors import CONFLICT
+from tabyard.core.ids import now
+from tabyard.store.blobs import Blobs
+from tabyard.store.database import Database
+from tabyard.store.tables.files import loose_blobs
+
+WRITE_TIME = timedelta(hours=1)
+"""How long a blob may take to be written and claimed."""
+_SWEEP_BATCH = 5000
+
+
+class LooseBlobs:
+    def __init__(self, database: Database, blobs: Blobs) -> None:
+        self._database = database
+        self._blobs = blobs
+
+    async def announce(self, key: str) -> None:
+        async with self._database.transaction() as transaction:
+            await transaction.execute(insert(loose_blobs).values(key=key, delete_after=now() + WRITE_TIME))
+
+    async def claim(self, transaction: AsyncConnection, key: str) -> None:
+        in_time = delete(loose_blobs).where(loose_blobs.c.key == key, loose_blobs.c.delete_after > now())
+        if not (await transaction.execute(in_time)).rowcount:
+            raise CONFLICT("The data took over an hour to arrive, and was discarded. Send it again.")
+
+    async def release(self, transaction: AsyncConnection, keys: Sequence[str]) -> None:
+        if keys:
+            await transaction.execute(
+                insert(loose_blobs), [{"key": key, "delete_after": now()} for key in keys]
+            )
+
+    async def discard(self, key: str) -> None:
+        """Delete an announced blob now, unless it has been claimed."""
+        if await self._database.row(select(loose_blobs).where(loose_blobs.c.key == key)):
+            await self.delete([key])
+
+    async def sweep(self) -> None:
+        due = select(loose_blobs.c.key).where(loose_blobs.c.delete_after <= now()).limit(_SWEEP_BATCH)
+        await self.delete([row.key for row in await self._database.rows(due)])
+
+    async def delete(self, keys: Sequence[str]) -> None:
+        """Delete blobs that have been released."""
+        if not keys:
+            return
+        for key in keys:
+            await self._blobs.delete(key)
+        async with self._database.transaction() as transaction:
+            await transaction.execute(delete(loose_blobs).where(loose_blobs.c.key.in_(keys)))
