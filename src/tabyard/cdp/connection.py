@@ -60,10 +60,15 @@ class Channel:
         finally:
             self._pending.pop(call_id, None)
 
-    def post(self, method: str, params: Json | None = None) -> None:
-        """Send a command at once, in order with the others, and ignore its outcome."""
-        if not self.closed:
-            self.connection.write(self.id, method, params)
+    def post(self, method: str, params: Json | None = None, *, then: Listener | None = None) -> None:
+        """Send a command at once, in order with the others. `then` hears its result; a failure is ignored."""
+        if self.closed:
+            return
+        call_id = self.connection.write(self.id, method, params)
+        if then:
+            answer: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
+            answer.add_done_callback(lambda done: done.exception() or then(done.result()))
+            self._pending[call_id] = (method, answer)
 
     def on(self, event: str, listener: Listener) -> Callable[[], None]:
         """Call `listener`, which must not block, for each such event. Returns what stops that."""

@@ -79,27 +79,34 @@ class Tabs:
 
     async def titles(self) -> dict[str, str]:
         """Titles by tab ID. The browser answers this itself, so a stuck tab does not delay it."""
-        found = await self.connection.browser.send("Target.getTargets")
+        found = await self.connection.browser.send("Target.getTargets", {"filter": [{"type": "page"}]})
         return {target["targetId"]: target["title"] for target in found["targetInfos"]}
 
     def prepare(self, preparer: Callable[[Target], None]) -> None:
         """Call `preparer` for every target, now and later. What it posts precedes a new target's script."""
         self._preparers.append(preparer)
-        for target in self._targets.values():
-            if not target.channel.closed:
-                preparer(target)
+        for target in self.targets():
+            preparer(target)
+
+    def targets(self) -> list[Target]:
+        return [target for target in self._targets.values() if not target.channel.closed]
 
     @contextlib.asynccontextmanager
     async def scratch(self) -> AsyncIterator[Tab]:
-        """A tab for the server's own use."""
+        """A hidden tab for the server's own use. Clients of full Chrome do not list it."""
+        browser = self.connection.browser
+        hidden = {"url": "about:blank", "hidden": True, "background": True}
         active_id = self._active_id
-        tab = await self.open()
-        self._active_id = active_id
+        target = {"targetId": (await browser.send("Target.createTarget", hidden))["targetId"]}
+        # The headless shell announces even a hidden tab as a page.
+        if self._tabs.pop(target["targetId"], None):
+            self._active_id = active_id
         try:
-            yield tab
+            attached = await browser.send("Target.attachToTarget", {**target, "flatten": True})
+            channel = self.connection.channel(attached["sessionId"])
+            yield Tab(target["targetId"], channel, "about:blank", None, in_default_context=True)
         finally:
-            self._tabs.pop(tab.id, None)
-            self.connection.browser.post("Target.closeTarget", {"targetId": tab.id})
+            browser.post("Target.closeTarget", target)
 
     def _follow_children(self, parent: Channel, tab: Tab | None) -> None:
         parent.on("Target.attachedToTarget", lambda event: self._attached(event, tab))
@@ -116,6 +123,8 @@ class Tabs:
             owner = tab
             channel.on("Page.frameNavigated", lambda moved: self._navigated(owner, moved["frame"]))
             channel.post("Page.enable")
+            # A frame that moves to another process has navigated by the time that it attaches.
+            channel.post("Page.getFrameTree", then=lambda tree: self._saw(owner, tree["frameTree"]["frame"]))
         self._follow_children(channel, tab)
         channel.post("Target.setAutoAttach", {**_AUTO_ATTACH, "filter": _NESTED})
         target = self._targets[event["sessionId"]] = Target(info["type"], channel, tab)
@@ -143,6 +152,9 @@ class Tabs:
     def _navigated(self, tab: Tab, frame: Json) -> None:
         if frame["id"] == tab.id:
             tab.url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
+        self._saw(tab, frame)
+
+    def _saw(self, tab: Tab, frame: Json) -> None:
         origin = frame.get("securityOrigin", "")
         is_web = urlsplit(origin).scheme in ("http", "https")
         if is_web and tab.in_default_context and len(self.origins) < MAX_ORIGINS:

@@ -11,10 +11,10 @@ sessions = Table(
     Column("key_id", ForeignKey("keys.id"), nullable=False),
     Column("face", String, nullable=False),
     Column("state", String, nullable=False),
+    Column("version", Integer, nullable=False),  # Counts changes, so that each can be conditional.
     Column("spec", JSON, nullable=False),
-    Column("lifetime", JSON, nullable=False),
+    Column("options", JSON, nullable=False),
     Column("metadata", JSON, nullable=False),
-    Column("namespace", String),
     Column("user_agent", String),
     Column("link_salt", String, nullable=False),
     Column("node_id", String),

@@ -1,0 +1,55 @@
+"""Puts the routes and the plumbing together."""
+
+from importlib.metadata import version
+
+from fastapi import APIRouter, FastAPI
+from fastapi.routing import iter_route_contexts
+
+from tabyard.api import operations
+from tabyard.api.admin import keys, projects
+from tabyard.api.errors import handle_errors
+from tabyard.api.intake import Intake
+from tabyard.api.links import connect, viewer
+from tabyard.api.links import files as file_links
+from tabyard.api.metrics import Metrics
+from tabyard.api.outcomes import Outcomes
+from tabyard.api.paths import PlainPaths, root_of
+from tabyard.api.services import Services
+from tabyard.api.steel import files as steel_files
+from tabyard.api.steel import sessions, unavailable
+
+# Matched in this order, so the busiest come first.
+ROUTERS: list[APIRouter] = [
+    sessions.router,
+    connect.router,
+    viewer.router,
+    unavailable.router,
+    steel_files.router,
+    file_links.router,
+    keys.router,
+    projects.router,
+    operations.router,
+]
+
+
+def create_app(services: Services) -> FastAPI:
+    app = FastAPI(
+        title="Tabyard",
+        version=version("tabyard"),
+        openapi_url=None,
+        redirect_slashes=False,
+        # FastAPI's own telemetry records query strings and rejected input, which hold secrets.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.services = services
+    app.state.metrics = Metrics()
+    for router in ROUTERS:
+        app.include_router(router)
+    handle_errors(app)
+
+    roots = {root_of(getattr(route.original_route, "path", "")) for route in iter_route_contexts(app.routes)}
+    # The last one added is the first to see a request.
+    app.add_middleware(Intake, services.settings)
+    app.add_middleware(PlainPaths, services.settings.public_url, roots)
+    app.add_middleware(Outcomes, app.state.metrics)
+    return app

@@ -1,0 +1,1 @@
+"""Addresses that carry their own authority: CDP, the viewer and links to files."""

@@ -1,0 +1,70 @@
+"""The CDP gateway: decides who may connect to which session, and leaves the bytes to a link."""
+
+from dataclasses import dataclass
+from typing import Annotated
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Depends, Query, WebSocket
+from fastapi.requests import HTTPConnection
+
+from tabyard.accounts.callers import Caller, Scope
+from tabyard.api.auth import identify
+from tabyard.api.handover import accept_raw
+from tabyard.api.services import Served
+from tabyard.api.steel.session_request import CreateSession, read_request
+from tabyard.api.urls import Urls
+from tabyard.hosts.commands.pages import ReadVersion
+from tabyard.sessions.addresses import Grant
+from tabyard.sessions.model import Session
+
+router = APIRouter(tags=["CDP"])
+
+
+@dataclass(frozen=True)
+class _Admission:
+    """A token gives a session and no caller. A key gives a caller, and a session if it named one."""
+
+    session: Session | None
+    caller: Caller | None = None
+
+
+async def _admit(
+    connection: HTTPConnection,
+    services: Served,
+    session_id: Annotated[str | None, Query(alias="sessionId")] = None,
+    token: str | None = None,
+    api_key: Annotated[str | None, Query(alias="apiKey")] = None,
+) -> _Admission:
+    if token is not None:
+        session, _ = await services.sessions.addresses.redeem(session_id or "", token, Grant.CONNECT)
+        return _Admission(session)
+    caller = await identify(connection, api_key)
+    caller.require(Scope.WRITE, Scope.URL)
+    return _Admission(None if session_id is None else await services.sessions.get(caller, session_id), caller)
+
+
+Admission = Annotated[_Admission, Depends(_admit)]
+
+
+@router.websocket("/connect")
+@router.websocket("/")  # Steel's own connect address has no path.
+async def connect(websocket: WebSocket, admission: Admission, services: Served) -> None:
+    sessions, session, caller = services.sessions, admission.session, admission.caller
+    if session is None:
+        assert caller
+        session = await sessions.create(caller, read_request(CreateSession(), sessions))
+    async with sessions.link(session, caller.key_id if caller else None) as link:
+        await link.serve(await accept_raw(websocket, {"tabyard-session-id": session.id}))
+
+
+@router.get("/json/version")
+@router.get("/connect/json/version", include_in_schema=False)
+async def discover(
+    connection: HTTPConnection, admission: Admission, services: Served, urls: Urls
+) -> dict[str, str]:
+    """Tell a client that was given an HTTP address where the WebSocket is. It takes `/connect`'s query."""
+    version = await services.sessions.perform(admission.session, ReadVersion()) if admission.session else {}
+    # The client comes back with the authority that it showed here, so revoking a key still cuts it off.
+    query = urlencode(connection.query_params.multi_items())
+    address = urls.ws(f"/connect?{query}" if query else "/connect")
+    return {"Browser": "Tabyard", "Protocol-Version": "1.3", **version, "webSocketDebuggerUrl": address}

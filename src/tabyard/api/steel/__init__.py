@@ -1,0 +1,1 @@
+"""Steel's API, as its SDKs speak it."""

@@ -1,0 +1,125 @@
+"""A session, as Steel's SDKs expect to see one."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from fastapi import Depends
+
+from tabyard.accounts.callers import Caller, Scope
+from tabyard.api.bodies import CamelAnswer
+from tabyard.api.services import Served, Services
+from tabyard.api.urls import PublicUrls, Urls
+from tabyard.core.spec import Dimensions, Kind
+from tabyard.core.states import EndReason, State
+from tabyard.sessions.addresses import Grant
+from tabyard.sessions.model import Session
+
+Status = Literal["live", "released", "failed", "hibernated"]
+
+
+class ExtensionAnswer(CamelAnswer):
+    kind: Kind
+    region: str
+    provider: str = "tabyard"
+    locale: str | None
+    timezone: str | None
+    metadata: dict[str, str]
+    expires_at: datetime | None
+    ended_at: datetime | None
+    release_detail: str | None
+
+
+class SessionAnswer(CamelAnswer):
+    id: str
+    project_id: str
+    status: Status
+    release_reason: EndReason | None
+    created_at: datetime
+    websocket_url: str
+    debug_url: str
+    session_viewer_url: str
+    interactive_debug_url: str | None
+    dimensions: Dimensions
+    timeout: int
+    inactivity_timeout: int | None
+    duration: int
+    user_agent: str | None
+    headless: bool
+    fullscreen: bool
+    namespace: str | None
+    device_config: dict[str, str]
+    debug_config: dict[str, bool]
+    tabyard: ExtensionAnswer
+    kuiper: ExtensionAnswer
+    event_count: int = 0
+    credits_used: int = 0
+    proxy_bytes_used: int = 0
+    proxy_source: Literal["steel", "external"] | None = None
+    optimize_bandwidth: dict[str, Any] = {}  # noqa: RUF012
+    is_selenium: bool = False
+    solve_captcha: bool = False
+
+
+@dataclass(frozen=True)
+class _Presenter:
+    services: Services
+    urls: PublicUrls
+
+    def address(self, caller: Caller, session: Session, grant: Grant) -> str:
+        """Empty without the `url` scope, since Steel's SDK needs a string."""
+        if not caller.can(Scope.URL):
+            return ""
+        path = self.services.sessions.addresses.path(session, grant)
+        return self.urls.ws(path) if grant is Grant.CONNECT else self.urls.http(path)
+
+    def session(self, caller: Caller, session: Session) -> SessionAnswer:
+        spec, options = session.spec, session.options
+        viewer_url = self.address(caller, session, Grant.WATCH)
+        control_url = self.address(caller, session, Grant.CONTROL) if options.interactive else ""
+        extension = ExtensionAnswer(
+            kind=spec.kind,
+            region=self.services.settings.region,
+            locale=spec.locale,
+            timezone=spec.timezone,
+            metadata=session.metadata,
+            expires_at=session.deadline,
+            ended_at=session.ended_at,
+            release_detail=session.end_detail,
+        )
+        return SessionAnswer(
+            id=session.id,
+            project_id=session.project_id,
+            status=_status(session),
+            release_reason=session.end_reason,
+            created_at=session.created_at,
+            websocket_url=self.address(caller, session, Grant.CONNECT),
+            debug_url=viewer_url,
+            session_viewer_url=viewer_url,
+            interactive_debug_url=control_url or None,
+            dimensions=spec.dimensions,
+            timeout=options.timeout_ms,
+            inactivity_timeout=options.inactivity_ms,
+            duration=session.duration_ms,
+            user_agent=session.user_agent,
+            headless=spec.kind is not Kind.HEADFUL,
+            fullscreen=options.fullscreen,
+            namespace=options.namespace,
+            device_config={"device": "mobile" if spec.mobile else "desktop"},
+            debug_config={"interactive": options.interactive, "systemCursor": False},
+            tabyard=extension,
+            kuiper=extension,
+        )
+
+
+async def _presenter(services: Served, urls: Urls) -> _Presenter:
+    return _Presenter(services, urls)
+
+
+Presenter = Annotated[_Presenter, Depends(_presenter)]
+
+
+def _status(session: Session) -> Status:
+    if session.end_reason:
+        return "failed" if session.end_reason.is_failure else "released"
+    return "hibernated" if session.state is State.HIBERNATED else "live"

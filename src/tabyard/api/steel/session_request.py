@@ -1,0 +1,174 @@
+"""Reads Steel's create request into a session request. Each option is honoured, or refused by name."""
+
+import math
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from pydantic import Field
+
+from tabyard.api.bodies import CamelBody
+from tabyard.core.context import SessionContext
+from tabyard.core.errors import INVALID_REQUEST, NOT_AVAILABLE, TabyardError
+from tabyard.core.fields import Certificate, KindName, Locale, Metadata, Timezone, UserAgent
+from tabyard.core.spec import DESKTOP_DIMENSIONS, MOBILE_DIMENSIONS, BrowserSpec, Dimensions, Kind
+from tabyard.sessions.model import Face, Options, SessionRequest
+from tabyard.sessions.service import Sessions
+
+Milliseconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Pixels = Annotated[int, Field(ge=200, le=7680)]
+Unavailable = Annotated[Any, Field(description="Not available: any value that asks for it is refused.")]
+
+
+class DimensionsBody(CamelBody):
+    width: Pixels
+    height: Pixels
+
+
+class DeviceConfig(CamelBody):
+    device: Literal["desktop", "mobile"] = "desktop"
+
+
+class DebugConfig(CamelBody):
+    interactive: bool = Field(True, description="False leaves the session without an interactive link.")
+    system_cursor: bool = False
+
+
+class StealthConfig(CamelBody):
+    auto_captcha_solving: bool = False
+    humanize_interactions: bool = False
+    skip_fingerprint_injection: bool = True
+
+
+class Extension(CamelBody):
+    """Tabyard's own options."""
+
+    kind: KindName | None = None
+    locale: Locale | None = None
+    timezone: Timezone | None = None
+    metadata: Metadata = Field(default_factory=dict)
+    provider: str = "tabyard"
+    on_inactive: Literal["release", "hibernate"] = "release"
+    on_crash: Literal["end", "recover"] = "end"
+    record: Unavailable = None
+    egress: Unavailable = None
+
+
+class CreateSession(CamelBody):
+    session_id: UUID | None = None
+    timeout: Milliseconds | None = Field(None, description="The session's lifetime in milliseconds.")
+    inactivity_timeout: Milliseconds | None = None
+    user_agent: UserAgent | None = None
+    dimensions: DimensionsBody | None = None
+    device_config: DeviceConfig = DeviceConfig()
+    session_context: SessionContext | None = None
+    region: str | None = None
+    namespace: str | None = Field(None, max_length=128)
+    project_id: str | None = None
+    headless: bool | None = None
+    fullscreen: bool = False
+    ca_certificates: list[Certificate] = Field([], max_length=16)
+    debug_config: DebugConfig = DebugConfig()
+    stealth_config: StealthConfig = StealthConfig()
+    concurrency: int = 1
+    tabyard: Extension | None = None
+    kuiper: Extension | None = Field(None, description="Another name for `tabyard`.")
+
+    block_ads: Unavailable = None
+    optimize_bandwidth: Unavailable = None
+    proxy_url: Unavailable = None
+    use_proxy: Unavailable = None
+    profile_id: Unavailable = None
+    persist_profile: Unavailable = None
+    credentials: Unavailable = None
+    solve_captcha: Unavailable = None
+    extensions: Unavailable = None
+    extension_ids: Unavailable = None
+    is_selenium: Unavailable = None
+    stealth: Unavailable = None
+    experimental_features: Unavailable = None
+
+
+def not_available(option: str) -> TabyardError:
+    return NOT_AVAILABLE(f"{option} is not available on this Tabyard.", param=option)
+
+
+def read_request(body: CreateSession, sessions: Sessions) -> SessionRequest:
+    if body.tabyard and body.kuiper:
+        raise INVALID_REQUEST("tabyard and kuiper are two names for one object. Send one.", param="kuiper")
+    extension = body.tabyard or body.kuiper or Extension()
+    prefix = "kuiper" if body.kuiper else "tabyard"
+    _refuse_unavailable(body, extension, prefix)
+    sessions.check_region(body.region)
+    mobile = body.device_config.device == "mobile"
+    spec = BrowserSpec(
+        kind=_kind(body.headless, extension.kind, prefix),
+        dimensions=_dimensions(body.dimensions, mobile),
+        mobile=mobile,
+        user_agent=body.user_agent or None,
+        locale=extension.locale,
+        timezone=extension.timezone,
+        ca_certificates=tuple(body.ca_certificates),
+    )
+    options = Options(
+        timeout_ms=sessions.timeout_ms(_whole(body.timeout)),
+        inactivity_ms=_whole(body.inactivity_timeout),
+        namespace=body.namespace,
+        interactive=body.debug_config.interactive,
+        fullscreen=body.fullscreen,
+    )
+    session_id = str(body.session_id) if body.session_id else None
+    return SessionRequest(Face.STEEL, spec, options, session_id, extension.metadata, body.session_context)
+
+
+def _refuse_unavailable(body: CreateSession, extension: Extension, prefix: str) -> None:
+    bandwidth = body.optimize_bandwidth
+    asked = {
+        "solveCaptcha": body.solve_captcha,
+        "credentials": body.credentials is not None,  # Even {} turns it on.
+        "extensions": body.extensions,
+        "extensionIds": body.extension_ids,
+        "isSelenium": body.is_selenium,
+        "stealth": body.stealth,
+        "stealthConfig.autoCaptchaSolving": body.stealth_config.auto_captcha_solving,
+        "stealthConfig.humanizeInteractions": body.stealth_config.humanize_interactions,
+        "stealthConfig.skipFingerprintInjection": not body.stealth_config.skip_fingerprint_injection,
+        "debugConfig.systemCursor": body.debug_config.system_cursor,
+        "experimentalFeatures": body.experimental_features,
+        "concurrency": body.concurrency != 1,
+        "blockAds": body.block_ads,
+        "optimizeBandwidth": any(bandwidth.values()) if isinstance(bandwidth, dict) else bandwidth,
+        "proxyUrl": body.proxy_url,
+        "useProxy": body.use_proxy not in (None, False),
+        "profileId": body.profile_id,
+        "persistProfile": body.persist_profile,
+        f"{prefix}.provider": extension.provider not in ("tabyard", "kuiper"),
+        f"{prefix}.onInactive": extension.on_inactive != "release",
+        f"{prefix}.onCrash": extension.on_crash != "end",
+        f"{prefix}.record": extension.record,
+        f"{prefix}.egress": extension.egress,
+    }
+    for option, wanted in asked.items():
+        if wanted:
+            raise not_available(option)
+
+
+def _kind(headless: bool | None, kind: Kind | None, prefix: str) -> Kind:
+    if kind is None:
+        return Kind.HEADFUL if headless is False else Kind.HEADLESS
+    if headless is (kind is Kind.HEADFUL):
+        raise INVALID_REQUEST(f'headless contradicts {prefix}.kind "{kind}". Send one.', param="headless")
+    return kind
+
+
+def _dimensions(asked: DimensionsBody | None, mobile: bool) -> Dimensions:
+    if asked is None:
+        return MOBILE_DIMENSIONS if mobile else DESKTOP_DIMENSIONS
+    least = MOBILE_DIMENSIONS
+    if mobile and (asked.width < least.width or asked.height < least.height):
+        message = f"dimensions must be at least {least.width}x{least.height} on a mobile device."
+        raise INVALID_REQUEST(message, param="dimensions")
+    return Dimensions(width=asked.width, height=asked.height)
+
+
+def _whole(milliseconds: float | None) -> int | None:
+    return None if milliseconds is None else math.ceil(milliseconds)

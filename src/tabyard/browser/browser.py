@@ -1,0 +1,58 @@
+"""A Chrome that has been given to a session."""
+
+import asyncio
+from collections.abc import AsyncIterable, Awaitable, Callable
+from typing import Any, TypeVar
+
+from tabyard.browser.chrome import Chrome
+from tabyard.browser.dialogs import Dialogs
+from tabyard.browser.emulation import Emulation
+from tabyard.browser.files import BrowserFiles
+from tabyard.core.spec import BrowserSpec
+from tabyard.page.tabs import Tabs
+
+T = TypeVar("T")
+
+
+class Browser:
+    def __init__(
+        self,
+        chrome: Chrome,
+        spec: BrowserSpec,
+        max_file_bytes: int,
+        store_download: Callable[[str, AsyncIterable[bytes]], Awaitable[str]],
+    ) -> None:
+        self.chrome = chrome
+        self.spec = spec
+        self.tabs = chrome.tabs
+        self.files = BrowserFiles(chrome, max_file_bytes, store_download)
+        self._dialogs = Dialogs(chrome.tabs)
+        self._emulation = Emulation(chrome.tabs, spec, chrome.version)
+        self._parts: dict[object, Any] = {}
+
+    @property
+    def user_agent(self) -> str:
+        return self._emulation.user_agent
+
+    async def start(self) -> None:
+        await asyncio.gather(self._emulation.start(), self.files.start())
+
+    def part(self, make: Callable[[Tabs], T]) -> T:
+        """This browser's one instance of something that remembers between commands, such as the pointer."""
+        if make not in self._parts:
+            self._parts[make] = make(self.tabs)
+        part: T = self._parts[make]
+        return part
+
+    def client_joined(self) -> None:
+        self._dialogs.attend()
+
+    def client_left(self) -> None:
+        self._dialogs.leave()
+        self._emulation.renew()
+
+    async def destroy(self) -> None:
+        try:
+            await self.files.close()
+        finally:
+            await self.chrome.destroy()

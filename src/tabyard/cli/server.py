@@ -1,0 +1,101 @@
+"""Runs the server until it is told to stop."""
+
+import asyncio
+import contextlib
+import gc
+import resource
+import signal
+import socket
+from collections.abc import Generator
+
+import uvicorn
+import uvloop
+
+from tabyard.api.app import create_app
+from tabyard.api.handover import HandoverProtocol
+from tabyard.cli.wiring import open_services
+from tabyard.core.errors import SetupError
+from tabyard.core.logs import configure_logging
+from tabyard.core.settings import Settings
+
+_REQUEST_GRACE_SECONDS = 5
+_KEEP_ALIVE_SECONDS = 75  # Longer than a reverse proxy's, so that it never reuses a socket that we closed.
+_WANTED_DESCRIPTORS = 65536
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, stopping: asyncio.Event) -> None:
+        super().__init__(config)
+        self._stopping = stopping
+
+    @contextlib.contextmanager
+    def capture_signals(self) -> Generator[None]:
+        yield  # uvicorn would raise the signal again as it returns, before the browsers are put away.
+
+    async def main_loop(self) -> None:
+        ticking = asyncio.create_task(super().main_loop())
+        await self._stopping.wait()
+        ticking.cancel()
+
+
+def run(settings: Settings) -> None:
+    configure_logging(settings)
+    _raise_descriptor_limit()
+    with _listen(settings) as listener:
+        uvloop.run(_serve(settings, listener))
+
+
+async def _serve(settings: Settings, listener: socket.socket) -> None:
+    stopping = asyncio.Event()
+    for stop_signal in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(stop_signal, stopping.set)
+    async with open_services(settings) as services:
+        config = uvicorn.Config(
+            create_app(services),
+            http="httptools",
+            ws=HandoverProtocol,
+            ws_per_message_deflate=False,
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=_REQUEST_GRACE_SECONDS,
+        )
+        _announce(settings, listener, await services.accounts.bootstrap())
+        gc.freeze()  # What exists now lasts, and full collections need not walk it again.
+        await _Server(config, stopping).serve([listener])
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        return socket.create_server((settings.host, settings.port), family=family, backlog=1024)
+    except OSError as error:
+        raise SetupError(
+            f"Cannot listen on {settings.host} port {settings.port}: {error.strerror}. Try --host or --port."
+        ) from None
+
+
+def _announce(settings: Settings, listener: socket.socket, first_key: str | None) -> None:
+    address, port = listener.getsockname()[:2]
+    url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+    lines = [f"Tabyard is listening on {url}", f"API reference: {settings.public_url or url}/docs"]
+    if first_key:
+        lines += [
+            "",
+            "This is your first key. It is shown only once:",
+            "",
+            f"  export TABYARD_API_KEY={first_key}",
+            "",
+        ]
+    print("\n".join(lines), flush=True)
+
+
+def _raise_descriptor_limit() -> None:
+    """Every connection of every browser is two descriptors here, and the usual limit is 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _WANTED_DESCRIPTORS if hard == resource.RLIM_INFINITY else min(hard, _WANTED_DESCRIPTORS)
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

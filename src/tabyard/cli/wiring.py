@@ -1,0 +1,74 @@
+"""Builds the server's parts from the bottom up, and takes them down in the opposite order."""
+
+import contextlib
+import fcntl
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
+
+from tabyard.accounts.service import Accounts
+from tabyard.api.services import Services
+from tabyard.browser.launcher import Launcher
+from tabyard.browser.pool import Pool
+from tabyard.core.errors import SetupError
+from tabyard.core.settings import Settings
+from tabyard.core.tasks import Tasks
+from tabyard.egress.network import Network
+from tabyard.files.service import Files
+from tabyard.hosts.local import LocalHost
+from tabyard.sessions.records import Records
+from tabyard.sessions.service import Sessions
+from tabyard.sessions.upkeep import UPKEEP_SECONDS, Upkeep
+from tabyard.store.blobs import Blobs
+from tabyard.store.database import Database
+from tabyard.store.keyring import Keyring
+
+_NODE_ID = "local"
+_SWEEP_SECONDS = 60
+
+
+@contextlib.asynccontextmanager
+async def open_services(settings: Settings) -> AsyncIterator[Services]:
+    async with contextlib.AsyncExitStack() as stack:
+        stack.enter_context(_locked(settings.data_dir))
+        database = await stack.enter_async_context(Database.open(settings.data_dir / "tabyard.db"))
+        keyring = await Keyring.open(database, settings)
+        blobs = Blobs(settings, keyring)
+        files = Files(database, blobs, keyring, settings)
+        accounts = Accounts(database, settings)
+
+        launcher = await stack.enter_async_context(Launcher.open(settings, Network(settings)))
+        host = LocalHost(await stack.enter_async_context(Pool.open(launcher, settings)), blobs, settings)
+        stack.push_async_callback(host.close)
+
+        records = Records(database, _NODE_ID, settings.max_sessions)
+        sessions = host.owner = Sessions(records, host, files, keyring, settings)
+        stack.push_async_callback(sessions.close)
+        accounts.on_revoke(sessions.key_revoked)
+
+        upkeep = Upkeep(sessions, records, host)
+        await upkeep.vacate("The server stopped without warning.")
+        await records.offer_slots(settings.slots)
+        stack.push_async_callback(upkeep.vacate, "The server was stopped.")
+
+        chores = Tasks()
+        stack.push_async_callback(chores.cancel)
+        chores.repeat(upkeep.step, UPKEEP_SECONDS)
+        chores.repeat(files.sweep, _SWEEP_SECONDS)
+        yield Services(settings=settings, accounts=accounts, sessions=sessions, files=files)
+
+
+@contextlib.contextmanager
+def _locked(data_dir: Path) -> Iterator[None]:
+    try:
+        data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = (data_dir / "lock").open("a")
+    except OSError as error:
+        raise SetupError(f"The data folder {data_dir} cannot be used: {error.strerror}.") from None
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise SetupError(
+                f"Another Tabyard is using {data_dir}. Stop it, or give another --data-dir."
+            ) from None
+        yield

@@ -1,0 +1,1 @@
+"""The work that hosts do beside a browser, one module per feature."""

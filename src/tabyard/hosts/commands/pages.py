@@ -1,0 +1,49 @@
+"""What a browser has open."""
+
+from tabyard.core.spec import Message
+from tabyard.hosts.protocol import Command, Site
+from tabyard.page.capture import screenshot
+
+
+class PageInfo(Message):
+    id: str
+    url: str
+    title: str
+
+
+class ListPages(Command[list[PageInfo]]):
+    counts_as_activity = False
+
+    async def run(self, site: Site) -> list[PageInfo]:
+        tabs = site.browser.tabs
+        titles = await tabs.titles()
+        return [
+            PageInfo(id=tab.id, url=tab.url, title=titles[tab.id]) for tab in tabs.all() if tab.id in titles
+        ]
+
+
+class Glimpse(Command[bytes]):
+    """A JPEG of one tab, or of the active one."""
+
+    page_id: str | None = None
+
+    async def run(self, site: Site) -> bytes:
+        tabs = site.browser.tabs
+        tab = tabs.get(self.page_id or "") or await tabs.active()
+        return await screenshot(tab, format="jpeg", quality=70)
+
+
+class ReadVersion(Command[dict[str, str]]):
+    """What Chrome's own `/json/version` says of the browser."""
+
+    counts_as_activity = False
+
+    async def run(self, site: Site) -> dict[str, str]:
+        version = site.browser.chrome.version
+        return {
+            "Browser": version["product"],
+            "Protocol-Version": version["protocolVersion"],
+            "User-Agent": site.browser.user_agent,
+            "V8-Version": version["jsVersion"],
+            "WebKit-Version": f"537.36 ({version['revision']})",
+        }

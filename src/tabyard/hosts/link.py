@@ -1,0 +1,226 @@
+"""Relays one client's WebSocket to Chrome as bytes.
+
+Frames pass through as they arrive, so a large message is never held whole, and each side is read only
+as fast as the other writes. Only the client's small messages are opened, for `link_rules`.
+"""
+
+import asyncio
+import base64
+import contextlib
+import json
+import os
+import socket
+from collections.abc import Callable
+from typing import cast
+
+from websockets.frames import CloseCode, Opcode
+from websockets.speedups import apply_mask
+
+from tabyard.cdp.frames import Boundaries, close_frame, make_frame, read_header
+from tabyard.core.errors import BROWSER_ERROR
+from tabyard.core.settings import MB
+from tabyard.hosts.link_rules import Answer, FileRules, Rewrite, concerns_us, decide
+
+MAX_COMMAND_BYTES = 100 * MB  # Chrome's own limit. It drops the connection without a word past that.
+_OPENED_BYTES = 64 * 1024
+_WRITE_BUFFER_BYTES = MB
+_MAX_WAITING_FRAMES = 256
+_HANDSHAKE_SECONDS = 10
+_GOODBYE_SECONDS = 5
+_UNANSWERED_PINGS = 30  # A client stopped in a debugger answers late. One that is gone never does.
+
+
+class _Side(asyncio.Protocol):
+    """One of a link's two sockets. While it cannot be written to, the other is not read."""
+
+    def __init__(self, receive: Callable[[bytes], None], lost: Callable[[], None], other: asyncio.Transport):
+        self.data_received = receive  # type: ignore[method-assign, assignment]
+        self.pause_writing = other.pause_reading  # type: ignore[method-assign]
+        self.resume_writing = other.resume_reading  # type: ignore[method-assign]
+        self._lost = lost
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._lost()
+
+
+async def shake_hands(devtools: socket.socket, path: str) -> asyncio.Transport:
+    """Open a WebSocket on a connected socket, and return its paused transport."""
+    # Chrome refuses a Host that is a name, so the client's own is never passed on.
+    request = (
+        f"GET {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
+        f"Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: {base64.b64encode(os.urandom(16)).decode()}\r\n\r\n"
+    )
+    loop = asyncio.get_running_loop()
+    with contextlib.ExitStack() as on_failure:
+        on_failure.enter_context(devtools)
+        answer = b""
+        with contextlib.suppress(OSError):
+            async with asyncio.timeout(_HANDSHAKE_SECONDS):
+                await loop.sock_sendall(devtools, request.encode())
+                while not answer.endswith(b"\r\n\r\n") and (more := await loop.sock_recv(devtools, 4096)):
+                    answer += more
+        if not answer.startswith(b"HTTP/1.1 101"):
+            raise BROWSER_ERROR("The browser did not accept a CDP connection.")
+        transport, _ = await loop.create_connection(asyncio.Protocol, sock=devtools)
+        on_failure.pop_all()
+    transport.pause_reading()
+    return transport
+
+
+class ChromeLink:
+    def __init__(
+        self,
+        chrome: asyncio.Transport,
+        files: FileRules,
+        *,
+        ping_seconds: float,
+        on_command: Callable[[], None],
+        on_close: Callable[["ChromeLink"], None],
+    ) -> None:
+        self._chrome = chrome
+        self._client = cast(asyncio.Transport, None)  # Until `serve`.
+        self._files = files
+        self._ping_seconds = ping_seconds
+        self._on_command = on_command
+        self._on_close = on_close
+        self._goodbye: bytes | None = None
+        self._closed = asyncio.Event()
+        self._silent_pings = 0
+        # Towards the client.
+        self._boundaries = Boundaries()
+        self._waiting: list[bytes] = []
+        # Towards Chrome.
+        self._held = b""
+        self._owed = 0
+        self._message_bytes = 0
+
+    async def serve(self, client: asyncio.Transport) -> None:
+        self._client = client
+        if self._goodbye is not None:
+            self._say_goodbye()
+            return
+        self._chrome.set_protocol(_Side(self._from_chrome, self._lost_chrome, client))
+        client.set_protocol(
+            _Side(self._from_client, lambda: self.close(CloseCode.GOING_AWAY, ""), self._chrome)
+        )
+        for transport in (self._chrome, client):
+            transport.set_write_buffer_limits(_WRITE_BUFFER_BYTES)
+            if not transport.is_closing():
+                transport.resume_reading()
+        try:
+            while not client.is_closing() and self._silent_pings < _UNANSWERED_PINGS:
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._closed.wait(), self._ping_seconds)
+                    return
+                self._silent_pings += 1
+                self._tell_client(make_frame(Opcode.PING, b""))
+        finally:
+            self.close(CloseCode.GOING_AWAY, "The connection was closed.")
+
+    def close(self, code: int, reason: str) -> None:
+        if self._goodbye is not None:
+            return
+        self._goodbye = close_frame(code, reason)
+        self._closed.set()
+        _close_soon(self._chrome)
+        if self._client is not None:
+            self._say_goodbye()
+        self._on_close(self)
+
+    def _lost_chrome(self) -> None:
+        # Whoever owns the browser knows why it went, and gets a moment to close with that reason.
+        reason = "The browser dropped the connection."
+        asyncio.get_running_loop().call_later(1, self.close, CloseCode.INTERNAL_ERROR, reason)
+
+    def _say_goodbye(self) -> None:
+        if self._goodbye and self._boundaries.between_messages and not self._client.is_closing():
+            self._client.write(self._goodbye)
+        _close_soon(self._client)
+
+    def _from_chrome(self, data: bytes) -> None:
+        if self._client.is_closing():
+            return
+        self._client.write(data)
+        self._boundaries.follow(data)
+        if self._waiting and self._boundaries.between_messages:
+            self._client.writelines(self._waiting)
+            self._waiting = []
+
+    def _tell_client(self, frame: bytes) -> None:
+        if self._client.is_closing():
+            return
+        stalled = self._client.get_write_buffer_size() > 4 * _WRITE_BUFFER_BYTES
+        if stalled or len(self._waiting) >= _MAX_WAITING_FRAMES:
+            self.close(CloseCode.POLICY_VIOLATION, "The client keeps sending and does not read.")
+        elif self._boundaries.between_messages:
+            self._client.write(frame)
+        else:
+            self._waiting.append(frame)
+
+    def _from_client(self, data: bytes) -> None:
+        self._silent_pings = 0
+        if self._held:
+            data, self._held = self._held + data, b""
+        at = 0
+        while at < len(data) and self._goodbye is None:
+            if self._owed:
+                part = data[at : at + self._owed]
+                self._to_chrome(part)
+                self._owed -= len(part)
+                at += len(part)
+                continue
+            header = read_header(data, at)
+            if header is None:
+                break
+            final, opcode, masked, size, payload_size = header
+            is_control = opcode >= Opcode.CLOSE
+            if not masked or (is_control and payload_size > 125):
+                self.close(CloseCode.PROTOCOL_ERROR, "The client sent a malformed frame.")
+            elif is_control or (final and opcode == Opcode.TEXT and payload_size <= _OPENED_BYTES):
+                start, end = at + size, at + size + payload_size
+                if end > len(data):
+                    break
+                payload = apply_mask(data[start:end], data[start - 4 : start])
+                if is_control:
+                    self._control(opcode, payload)
+                elif not (concerns_us(payload) and self._intercept(payload)):
+                    self._to_chrome(data[at:end])
+                at = end
+            else:
+                self._message_bytes = payload_size + (self._message_bytes if opcode == Opcode.CONT else 0)
+                self._owed = size + payload_size
+                if self._message_bytes > MAX_COMMAND_BYTES:
+                    self.close(CloseCode.MESSAGE_TOO_BIG, "Chrome takes CDP messages of at most 100 MB.")
+        self._held = data[at:]
+
+    def _to_chrome(self, data: bytes) -> None:
+        if not self._chrome.is_closing():
+            self._chrome.write(data)
+        self._on_command()
+
+    def _control(self, opcode: int, payload: bytes) -> None:
+        if opcode == Opcode.PING:
+            self._tell_client(make_frame(Opcode.PONG, payload))
+        elif opcode == Opcode.CLOSE:
+            self.close(CloseCode.NORMAL_CLOSURE, "")
+
+    def _intercept(self, payload: bytes) -> bool:
+        match decide(payload, self._files):
+            case Rewrite(command):
+                self._to_chrome(make_frame(Opcode.TEXT, json.dumps(command).encode(), masked=True))
+            case Answer(reply, hang_up):
+                self._tell_client(make_frame(Opcode.TEXT, json.dumps(reply).encode()))
+                if hang_up:
+                    self.close(
+                        CloseCode.NORMAL_CLOSURE, "Disconnected. The session lives until it is released."
+                    )
+            case None:
+                return False
+        return True
+
+
+def _close_soon(transport: asyncio.Transport) -> None:
+    """Close once what is buffered has been sent, but do not wait for ever on a peer that never reads."""
+    if transport.get_write_buffer_size():
+        asyncio.get_running_loop().call_later(_GOODBYE_SECONDS, transport.abort)
+    transport.close()

@@ -1,0 +1,56 @@
+"""The few CDP commands that cannot reach a shared browser as the client wrote them."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Protocol
+
+from tabyard.cdp import Json
+from tabyard.core.errors import TabyardError
+
+_SERVER_ERROR = -32000
+# A quick sieve, so that nearly every command passes unparsed.
+concerns_us = re.compile(rb'"(?:Browser\.close|\w+\.setDownloadBehavior|DOM\.setFileInputFiles)"').search
+
+
+class FileRules(Protocol):
+    def download_behavior(self, params: Json) -> Json: ...
+
+    def resolve(self, path: str) -> str: ...
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    command: Json
+
+
+@dataclass(frozen=True)
+class Answer:
+    reply: Json
+    hang_up: bool = False
+
+
+def decide(payload: bytes, files: FileRules) -> Rewrite | Answer | None:
+    """None forwards the command untouched, which leaves it to Chrome to complain of a malformed one."""
+    try:
+        command = json.loads(payload)
+    except (ValueError, RecursionError):
+        return None
+    match command:
+        case {"method": "Browser.close"}:
+            # Release ends a session. One client's goodbye must not end it for the others.
+            return Answer(_reply(command, result={}), hang_up=True)
+        case {"method": "Browser.setDownloadBehavior" | "Page.setDownloadBehavior", "params": dict(params)}:
+            ours = files.download_behavior(params)
+            return Rewrite(command | {"method": "Browser.setDownloadBehavior", "params": ours})
+        case {"method": "DOM.setFileInputFiles", "params": {"files": list(paths)}}:
+            try:
+                resolved = [files.resolve(str(path)) for path in paths]
+            except TabyardError as error:
+                return Answer(_reply(command, error={"code": _SERVER_ERROR, "message": error.message}))
+            return Rewrite(command | {"params": command["params"] | {"files": resolved}})
+    return None
+
+
+def _reply(command: Json, **outcome: Json) -> Json:
+    return {name: command[name] for name in ("id", "sessionId") if name in command} | outcome

@@ -1,0 +1,30 @@
+"""Shorthand for sessions over plain HTTP."""
+
+from tests.support.waiting import until
+
+
+async def create(http, **options):
+    answer = await http.post("/v1/sessions", json=options)
+    assert answer.is_success, answer.text
+    return answer.json()
+
+
+async def read(http, session):
+    return (await http.get(f"/v1/sessions/{session['id']}")).raise_for_status().json()
+
+
+async def release(http, session):
+    (await http.post(f"/v1/sessions/{session['id']}/release")).raise_for_status()
+
+
+async def reaches(http, session, status):
+    async def reached():
+        current = await read(http, session)
+        return current if current["status"] == status else None
+
+    return await until(reached, f"the session to be {status}")
+
+
+def problem(answer):
+    """An error's status, code and param."""
+    return answer.status_code, answer.json().get("code"), answer.json().get("param")
