@@ -84,6 +84,9 @@ class Downloads:
         self._tab_contexts[event["sessionId"]] = context
         if is_new:
             self._apply(context)
+        # Nothing tells us when a client detaches from one tab, but most downloads begin as navigations.
+        tab = self._browser.connection.channel(event["sessionId"])
+        tab.on("Page.frameStartedNavigating", lambda _: self._apply(context))
 
     def _target_closed(self, event: Json) -> None:
         # A client may have made the setting through its link to this tab.
@@ -95,6 +98,7 @@ class Downloads:
         self._apply_everywhere()
 
     def _began(self, event: Json) -> None:
+        self._apply_everywhere()  # Too late for this download, if a setting was undone, but not for the next.
         if len(self._running) >= MAX_RUNNING:
             self._cancel(event["guid"], f"{MAX_RUNNING} others are running")
             return

@@ -54,11 +54,11 @@ class Files:
     async def on(self, shelf: Shelf) -> list[File]:
         """A shelf's files, newest first."""
         query = unexpired().where(shelf.holds()).order_by(files.c.modified_at.desc(), files.c.path)
-        return [File(*row) for row in await self._database.rows(query)]
+        return [File(**row._mapping) for row in await self._database.rows(query)]
 
     async def at(self, shelf: Shelf, path: str) -> File | None:
         row = await self._database.row(unexpired().where(shelf.holds(), files.c.path == path))
-        return File(*row) if row else None
+        return File(**row._mapping) if row else None
 
     async def find(self, shelf: Shelf, text: str, param: str = "path") -> File:
         """The file that a caller means by `text`."""
@@ -143,7 +143,7 @@ class Files:
         if hmac.compare_digest(token.encode(), self._link_token(f"{file_id}/{name}").encode()) and (
             row := await self._database.row(unexpired().where(files.c.id == file_id))
         ):
-            return File(*row)
+            return File(**row._mapping)
         raise INVALID_LINK("This link is wrong or has expired.")
 
     async def sweep(self) -> None:
@@ -182,7 +182,8 @@ class Files:
 
     async def _drop(self, transaction: AsyncConnection, which: ColumnElement[bool]) -> list[File]:
         dropped = [
-            File(*row) for row in await transaction.execute(delete(files).where(which).returning(files))
+            File(**row._mapping)
+            for row in await transaction.execute(delete(files).where(which).returning(files))
         ]
         await self._loose.release(transaction, [file.blob_key for file in dropped])
         return dropped
