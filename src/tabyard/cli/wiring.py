@@ -33,10 +33,11 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         database = await stack.enter_async_context(Database.open(settings.data_dir / "tabyard.db"))
         keyring = await Keyring.open(database, settings)
         blobs = Blobs(settings, keyring)
-        files = Files(database, blobs, keyring, settings)
+        network = Network(settings)
+        files = Files(database, blobs, keyring, settings, network)
         accounts = Accounts(database, settings)
 
-        launcher = await stack.enter_async_context(Launcher.open(settings, Network(settings)))
+        launcher = await stack.enter_async_context(Launcher.open(settings, network))
         host = LocalHost(await stack.enter_async_context(Pool.open(launcher, settings)), blobs, settings)
         stack.push_async_callback(host.close)
 

@@ -85,6 +85,12 @@ class Settings(BaseSettings):
     """How long a request body may stall before it is refused."""
     max_file_mb: int = Field(100, ge=1)
     """Largest session or project file."""
+    max_session_files: int = Field(1000, ge=1)
+    """Files that one session may hold, downloads included."""
+    max_session_files_mb: int = Field(2048, ge=1)
+    """Total size of one session's files."""
+    max_project_files: int = Field(10_000, ge=1)
+    """Files that one project may hold, its sessions' files aside."""
     file_retention_seconds: int = Field(DAY, ge=0)
     """How long a session's files stay readable after it ends."""
     link_seconds: int = Field(HOUR, ge=1)

@@ -40,9 +40,9 @@ class Files:
         blobs: Blobs,
         keyring: Keyring,
         settings: Settings,
-        network: Network | None = None,
+        network: Network,
     ) -> None:
-        self.network = network or Network(settings)
+        self.network = network
         """What an upload by URL is fetched through."""
         self._database = database
         self._blobs = blobs

@@ -42,6 +42,9 @@ def decide(payload: bytes, files: FileRules) -> Rewrite | Answer | None:
             return Answer(_reply(command, result={}), hang_up=True)
         case {"method": "Browser.setDownloadBehavior" | "Page.setDownloadBehavior", "params": dict(params)}:
             ours = files.download_behavior(params)
+            if "sessionId" in command and ours["behavior"] != "deny" and not ours.get("eventsEnabled"):
+                # Downloads are on already, and Chrome would turn them off when this client left the tab.
+                return Answer(_reply(command, result={}))
             return Rewrite(command | {"method": "Browser.setDownloadBehavior", "params": ours})
         case {"method": "DOM.setFileInputFiles", "params": {"files": list(paths)}}:
             try:
