@@ -15,13 +15,15 @@ from tabyard.api.metrics import Metrics
 from tabyard.api.outcomes import Outcomes
 from tabyard.api.paths import PlainPaths, root_of
 from tabyard.api.services import Services
+from tabyard.api.steel import computer, context, sessions, unavailable
 from tabyard.api.steel import files as steel_files
-from tabyard.api.steel import sessions, unavailable
 
 # Matched in this order, so the busiest come first.
 ROUTERS: list[APIRouter] = [
     sessions.router,
     connect.router,
+    computer.router,
+    context.router,
     viewer.router,
     unavailable.router,
     steel_files.router,

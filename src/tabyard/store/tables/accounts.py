@@ -30,6 +30,9 @@ keys = Table(
     Column("hint", String, nullable=False),
     Column("scopes", JSON, nullable=False),
     Column("operator", Boolean, nullable=False),
+    # A child key has both: the key that made it, and the ordinary key at the top of its line.
+    Column("parent_id", ForeignKey("keys.id"), index=True),
+    Column("root_id", ForeignKey("keys.id"), index=True),
     Column("created_at", Moment, nullable=False),
     Column("expires_at", Moment),
     Column("revoked_at", Moment),

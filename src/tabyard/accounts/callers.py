@@ -1,0 +1,46 @@
+"""The holder of a good key, and what it may do."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from tabyard.core.errors import ErrorCode
+
+UNAUTHORIZED = ErrorCode("unauthorized", 401, "The key is missing, unknown, revoked or expired.")
+FORBIDDEN = ErrorCode("forbidden", 403, "The key lacks a scope, or the call is for the operator alone.")
+
+
+class Scope(StrEnum):
+    READ = "read"
+    WRITE = "write"
+    URL = "url"
+    ADMIN = "admin"
+
+    @classmethod
+    def _missing_(cls, value: object) -> "Scope | None":
+        return cls.WRITE if value == "execute" else None
+
+
+@dataclass(frozen=True)
+class Caller:
+    key_id: str
+    project_id: str
+    """The project that this request acts in, which for an operator need not be the key's own."""
+    organisation_id: str
+    scopes: frozenset[Scope]
+    operator: bool
+    project_name: str = ""
+    expires_at: datetime | None = None
+    root_id: str | None = None
+    """For a child key, the ordinary key that it descends from."""
+
+    def can(self, scope: Scope) -> bool:
+        return scope in self.scopes
+
+    def require(self, *scopes: Scope) -> None:
+        if missing := [scope for scope in scopes if scope not in self.scopes]:
+            raise FORBIDDEN(f"This key lacks a scope that the call needs: {', '.join(missing)}.")
+
+    def require_operator(self) -> None:
+        if not self.operator:
+            raise FORBIDDEN("Only an operator's key may do this.")

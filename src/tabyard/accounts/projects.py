@@ -1,0 +1,110 @@
+"""Organisations and their projects."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import insert, select
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from tabyard.accounts.callers import Caller
+from tabyard.core.errors import CONFLICT, INVALID_REQUEST, NOT_FOUND, TabyardError
+from tabyard.core.ids import new_id, now
+from tabyard.store.database import Database
+from tabyard.store.tables.accounts import organisations, projects
+
+_PROJECTS = (
+    select(projects, organisations.c.name.label("organisation"))
+    .join(organisations)
+    .order_by(projects.c.created_at, projects.c.id)
+)
+
+
+@dataclass(frozen=True)
+class Organisation:
+    id: str
+    name: str
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class Project:
+    id: str
+    name: str
+    organisation_id: str
+    organisation: str
+    created_at: datetime
+
+
+class Projects:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def organisations(self, caller: Caller) -> list[Organisation]:
+        query = select(organisations).order_by(organisations.c.created_at, organisations.c.id)
+        if not caller.operator:
+            query = query.where(organisations.c.id == caller.organisation_id)
+        return [Organisation(**row._asdict()) for row in await self._database.rows(query)]
+
+    async def visible(self, caller: Caller) -> list[Project]:
+        query = _PROJECTS if caller.operator else _PROJECTS.where(projects.c.id == caller.project_id)
+        return [Project(**row._asdict()) for row in await self._database.rows(query)]
+
+    async def find(self, caller: Caller, reference: str) -> Project:
+        """The project with this ID, name or `organisation/name`, if the caller may act in it."""
+        query = _PROJECTS.where(
+            (projects.c.id == reference)
+            | (projects.c.name == reference)
+            | (organisations.c.name + "/" + projects.c.name == reference)
+        )
+        if not caller.operator:
+            query = query.where(projects.c.id == caller.project_id)
+        found = [Project(**row._asdict()) for row in await self._database.rows(query)]
+        if not found:
+            raise no_such_project()
+        if len(found) > 1:
+            choices = ", ".join(f"{project.organisation}/{project.name}" for project in found)
+            raise INVALID_REQUEST(f"Several projects have that name. Say which: {choices}.")
+        return found[0]
+
+    async def create_organisation(self, caller: Caller, name: str) -> Organisation:
+        caller.require_operator()
+        try:
+            async with self._database.transaction() as transaction:
+                return await add_organisation(transaction, name)
+        except IntegrityError:
+            raise CONFLICT(f"There is already an organisation named {name}.", param="name") from None
+
+    async def create(self, caller: Caller, name: str, organisation: str | None = None) -> Project:
+        """`organisation` is a name or an ID, and is the caller's by default."""
+        caller.require_operator()
+        wanted = organisation or caller.organisation_id
+        owner = next(
+            (each for each in await self.organisations(caller) if wanted in (each.id, each.name)), None
+        )
+        if owner is None:
+            raise NOT_FOUND("There is no such organisation.", param="organisation")
+        try:
+            async with self._database.transaction() as transaction:
+                return await add_project(transaction, owner, name)
+        except IntegrityError:
+            message = f"The organisation {owner.name} already has a project named {name}."
+            raise CONFLICT(message, param="name") from None
+
+
+def no_such_project(param: str | None = None) -> TabyardError:
+    return NOT_FOUND("There is no such project, or this key cannot act in it.", param=param)
+
+
+async def add_organisation(transaction: AsyncConnection, name: str) -> Organisation:
+    made = Organisation(new_id("org"), name, now())
+    await transaction.execute(insert(organisations).values(vars(made)))
+    return made
+
+
+async def add_project(transaction: AsyncConnection, owner: Organisation, name: str) -> Project:
+    made = Project(new_id("prj"), name, owner.id, owner.name, now())
+    await transaction.execute(
+        insert(projects).values(id=made.id, name=name, organisation_id=owner.id, created_at=made.created_at)
+    )
+    return made

@@ -1,0 +1,1 @@
+"""Routes that manage organisations, projects and keys. Their JSON is snake_case."""

@@ -1,0 +1,81 @@
+"""Keys."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import AfterValidator, BaseModel, Field, StringConstraints
+
+from tabyard.accounts.callers import Scope
+from tabyard.accounts.grants import decide_grant
+from tabyard.accounts.keys import Key
+from tabyard.api.auth import Admin, AnyKey
+from tabyard.api.bodies import Body
+from tabyard.api.services import Served
+from tabyard.core.settings import DAY
+
+router = APIRouter(prefix="/v1", tags=["Accounts"])
+
+
+def _check_printable(name: str) -> str:
+    if not name.isprintable():
+        raise ValueError("use one line of text, with no control characters")
+    return name
+
+
+class NewKey(Body):
+    name: Annotated[
+        str,
+        StringConstraints(strip_whitespace=True, min_length=1, max_length=100),
+        AfterValidator(_check_printable),
+    ]
+    scopes: list[Scope] | None = Field(None, max_length=16)
+    """By default, those of read, write and url that the asking key has. `execute` means `write`."""
+    expires_in_seconds: int | None = Field(None, ge=1, le=3650 * DAY)
+    """By default a child key lasts a day, and any other as long as the asking key."""
+    child: bool = False
+    """Make a key that dies with the asking key and shares its rate limit. Any key may."""
+    operator: bool = False
+    """Make another operator's key. Only an operator may."""
+
+
+@dataclass(frozen=True)
+class KeyWithSecret(Key):
+    key: str
+
+
+class KeyList(BaseModel):
+    data: list[Key]
+
+
+@router.get("/me")
+async def describe_own_key(caller: AnyKey, services: Served) -> Key:
+    """The caller's key and scopes, and the project that the request acts in."""
+    key = await services.accounts.keys.own(caller)
+    return replace(key, project_id=caller.project_id, project=caller.project_name)
+
+
+@router.get("/admin/keys")
+async def list_keys(caller: Admin, services: Served) -> KeyList:
+    """The project's keys, without child keys that have ended."""
+    return KeyList(data=await services.accounts.keys.of_project(caller))
+
+
+@router.post("/admin/keys", status_code=201)
+async def create_key(body: NewKey, caller: AnyKey, services: Served) -> KeyWithSecret:
+    """All but a child key need the `admin` scope. The answer's `key` is shown this once."""
+    grant = decide_grant(
+        caller,
+        scopes=body.scopes,
+        expires_in_seconds=body.expires_in_seconds,
+        child=body.child,
+        operator=body.operator,
+    )
+    key, secret = await services.accounts.keys.create(caller, body.name, grant)
+    return KeyWithSecret(**vars(key), key=secret)
+
+
+@router.delete("/admin/keys/{key_id}")
+async def revoke_key(key_id: str, caller: AnyKey, services: Served) -> Key:
+    """The key and its child keys stop at once. All but one's own child key need the `admin` scope."""
+    return await services.accounts.keys.revoke(caller, key_id)

@@ -1,0 +1,64 @@
+"""Organisations and projects."""
+
+import re
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import AfterValidator, BaseModel, StringConstraints
+
+from tabyard.accounts.projects import Organisation, Project
+from tabyard.api.auth import AnyKey, Operator
+from tabyard.api.bodies import Body
+from tabyard.api.services import Served
+
+router = APIRouter(prefix="/v1/admin", tags=["Accounts"])
+
+
+def _check_name(name: str) -> str:
+    # Names travel in a header and on command lines.
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]*", name):
+        raise ValueError("use ASCII letters, digits, '.', '_' and '-', starting with a letter or a digit")
+    return name
+
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=63), AfterValidator(_check_name)]
+
+
+class NewOrganisation(Body):
+    name: Name
+
+
+class NewProject(Body):
+    name: Name
+    organisation: str | None = None
+    """A name or an ID. By default, the organisation of the project that the request acts in."""
+
+
+class OrganisationList(BaseModel):
+    data: list[Organisation]
+
+
+class ProjectList(BaseModel):
+    data: list[Project]
+
+
+@router.get("/organisations")
+async def list_organisations(caller: AnyKey, services: Served) -> OrganisationList:
+    """An operator sees every organisation, and any other key its own."""
+    return OrganisationList(data=await services.accounts.projects.organisations(caller))
+
+
+@router.post("/organisations", status_code=201)
+async def create_organisation(body: NewOrganisation, caller: Operator, services: Served) -> Organisation:
+    return await services.accounts.projects.create_organisation(caller, body.name)
+
+
+@router.get("/projects")
+async def list_projects(caller: AnyKey, services: Served) -> ProjectList:
+    """An operator sees every project, and any other key its own."""
+    return ProjectList(data=await services.accounts.projects.visible(caller))
+
+
+@router.post("/projects", status_code=201)
+async def create_project(body: NewProject, caller: Operator, services: Served) -> Project:
+    return await services.accounts.projects.create(caller, body.name, body.organisation)

@@ -1,0 +1,37 @@
+"""The figures that /metrics reports."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
+
+from tabyard.api.services import Services
+from tabyard.core.states import State
+
+_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        self._requests = Counter(
+            "tabyard_requests", "Requests answered.", ["method", "route", "status"], registry=registry
+        )
+        self._latency = Histogram(
+            "tabyard_request_duration_seconds",
+            "Time until an answer began.",
+            ["method", "route"],
+            buckets=_SECONDS,
+            registry=registry,
+        )
+        self._sessions = Gauge("tabyard_sessions", "Sessions in each state.", ["state"], registry=registry)
+        self._parked = Gauge("tabyard_parked_browsers", "Browsers ready for a session.", registry=registry)
+
+    def record(self, method: str, route: str, status: int, seconds: float) -> None:
+        self._requests.labels(method, route, status).inc()
+        self._latency.labels(method, route).observe(seconds)
+
+    async def render(self, services: Services) -> bytes:
+        census = await services.sessions.census()
+        for state in State:
+            self._sessions.labels(state).set(census.get(state, 0))
+        self._parked.set(await services.sessions.warm())
+        return generate_latest(self._registry)

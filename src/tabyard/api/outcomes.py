@@ -1,0 +1,76 @@
+"""Sees every request to its end: answers for unexpected faults, logs, and counts."""
+
+import time
+from http import HTTPMethod
+
+import structlog
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocketDisconnect
+
+from tabyard.api.auth import CALLER
+from tabyard.api.errors import error_response
+from tabyard.api.metrics import Metrics
+from tabyard.core.errors import INTERNAL
+from tabyard.core.ids import new_id
+
+log = structlog.get_logger()
+
+HUNG_UP = 499  # nginx's status for a caller that left before the answer.
+_POLLED = ("/healthz", "/metrics")
+_METHODS = frozenset({*HTTPMethod, "WEBSOCKET"})
+_HANDSHAKES = {"websocket.accept": 101, "websocket.close": 403}
+# Answers hold keys, tokens and users' files. A route that sets one of these itself keeps its value.
+_DEFAULT_HEADERS = {b"cache-control": b"no-store", b"x-content-type-options": b"nosniff"}
+
+
+class Outcomes:
+    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
+        self._app = app
+        self._metrics = metrics
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._app(scope, receive, send)
+            return
+        began = time.perf_counter()
+        answered = False
+
+        async def watch(message: Message) -> None:
+            nonlocal answered
+            if answered:
+                await send(message)
+                return
+            answered = True
+            if message["type"] == "http.response.start":
+                own = message.get("headers", [])
+                missing = _DEFAULT_HEADERS.keys() - {name for name, _ in own}
+                message["headers"] = [*own, *((name, _DEFAULT_HEADERS[name]) for name in missing)]
+            await send(message)
+            status = message.get("status") or _HANDSHAKES[message["type"]]
+            self._record(scope, status, time.perf_counter() - began)
+
+        try:
+            await self._app(scope, receive, watch)
+        except (ClientDisconnect, WebSocketDisconnect):
+            if not answered:
+                self._record(scope, HUNG_UP, time.perf_counter() - began)
+        except Exception:
+            if answered:
+                raise  # uvicorn logs it and drops the connection, so that a cut answer cannot pass for whole.
+            fault = new_id("fault")
+            log.exception("request failed", route=_route(scope), fault=fault)
+            error = INTERNAL(f"The server failed unexpectedly. Its log has the details under {fault}.")
+            await error_response(error)(scope, receive, watch)
+
+    def _record(self, scope: Scope, status: int, seconds: float) -> None:
+        method, route = scope.get("method", "WEBSOCKET"), _route(scope)
+        self._metrics.record(method if method in _METHODS else "OTHER", route, status, seconds)
+        who = {"key": caller.key_id, "project": caller.project_name} if (caller := scope.get(CALLER)) else {}
+        write = log.debug if route in _POLLED and status < 400 else log.info
+        write("request", method=method, route=route, status=status, ms=round(seconds * 1000, 1), **who)
+
+
+def _route(scope: Scope) -> str:
+    """The route's template. A real path may hold a token, and would make labels without end."""
+    return getattr(scope.get("route"), "path_format", "unmatched")

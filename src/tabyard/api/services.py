@@ -1,0 +1,31 @@
+"""What a route may call."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from fastapi import Depends
+from starlette.requests import HTTPConnection
+
+from tabyard.accounts.service import Accounts
+from tabyard.core.settings import Settings
+
+if TYPE_CHECKING:
+    from tabyard.files.service import Files
+    from tabyard.sessions.service import Sessions
+
+
+@dataclass(frozen=True)
+class Services:
+    settings: Settings
+    accounts: Accounts
+    sessions: "Sessions"
+    files: "Files"
+
+
+async def services_of(connection: HTTPConnection) -> Services:
+    # Dependencies are coroutines throughout: FastAPI would run a plain function in a thread.
+    services: Services = connection.app.state.services
+    return services
+
+
+Served = Annotated[Services, Depends(services_of)]

@@ -1,0 +1,75 @@
+"""Turns pydantic's list of complaints into one sentence that names the field and never its value."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tabyard.core.errors import INVALID_REQUEST, UNKNOWN_FIELD, TabyardError
+
+Complaint = Mapping[str, Any]
+
+_LONGEST_NAME = 80
+_COMPLAINTS_READ = 50
+_OBJECT = "should be a JSON object"
+# pydantic's own words for these quote the input, or speak of Python.
+_REWORDED = {
+    "missing": "is required",
+    "union_tag_not_found": "is required",
+    "union_tag_invalid": "should be one of {expected_tags}",
+    "uuid_parsing": "should be a UUID",
+    "uuid_type": "should be a UUID",
+    "model_type": _OBJECT,
+    "model_attributes_type": _OBJECT,
+    "dict_type": _OBJECT,
+    "tuple_type": "should be a list",
+    "too_long": "should have at most {max_length} items",
+    "too_short": "should have at least {min_length} items",
+}
+
+
+def explain(complaints: Sequence[Complaint], body: object) -> TabyardError:
+    located = [(_path(complaint, body), complaint) for complaint in complaints[:_COMPLAINTS_READ]]
+    # A misspelt name comes first, since it is often why another field is missing.
+    for path, complaint in located:
+        if complaint["type"] == "extra_forbidden":
+            name = _name(path)
+            return UNKNOWN_FIELD(f"{name} is not a field that this call takes.", param=name)
+    # Each member of a union complains. The one that got furthest is the one that was meant.
+    first = located[0][0]
+    path, complaint = max(
+        (each for each in located if each[0][: len(first)] == first), key=lambda each: len(each[0])
+    )
+    name = _name(path)
+    return INVALID_REQUEST(_sentence(name or "The body", complaint), param=name or None)
+
+
+def _sentence(subject: str, complaint: Complaint) -> str:
+    if reworded := _REWORDED.get(complaint["type"]):
+        return f"{subject} {reworded.format_map(complaint.get('ctx', {}))}."
+    said: str = complaint["msg"].removeprefix("Value error, ").rstrip(".")
+    opening, should, rest = said.partition(" should ")
+    if should and opening in ("Input", "String", "Value"):
+        return f"{subject} should {rest}."
+    return f"{subject}: {said}."
+
+
+def _path(complaint: Complaint, body: object) -> list[str | int]:
+    """The complaint's location, without the labels that pydantic adds for the members of a union."""
+    source, *steps = complaint["loc"]
+    if source != "body":
+        return list(steps[:1])
+    path: list[str | int] = []
+    for position, step in enumerate(steps, 1):
+        in_list = isinstance(body, list) and isinstance(step, int) and step < len(body)
+        if in_list or (isinstance(body, Mapping) and step in body):
+            path.append(step)
+            body = body[step]  # type: ignore[index]
+        elif complaint["type"] == "missing" and position == len(steps):
+            path.append(step)
+    if complaint["type"].startswith("union_tag_"):
+        path.append(complaint["ctx"]["discriminator"].rpartition(" ")[2].strip("'"))
+    return path
+
+
+def _name(path: list[str | int]) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step[:_LONGEST_NAME]}" for step in path)
+    return "".join(steps).removeprefix(".")

@@ -1,0 +1,75 @@
+"""The server's log. Secrets are removed here, so that no caller has to remember to."""
+
+import logging
+import re
+import sys
+from collections.abc import Iterable
+
+import structlog
+from pydantic import SecretStr
+from structlog.typing import EventDict, Processor
+
+from tabyard.core.settings import Settings
+
+_HIDDEN = "[hidden]"
+_SHORTEST_SECRET = 8  # Hiding anything shorter would garble ordinary words.
+_PATTERNS = [
+    (re.compile(r"\?[^\s\"]+"), f"?{_HIDDEN}"),
+    (re.compile(r"(?<=://)[^\s/]+@"), f"{_HIDDEN}@"),
+    (re.compile(r"(/view/[^\s/]+/|/links/)[^\s\"']+"), rf"\1{_HIDDEN}"),
+    (re.compile(r"\btby_[\w-]+"), _HIDDEN),
+]
+
+
+class Scrubber:
+    """Hides keys, query strings, passwords in URLs, the secret part of links, and the given secrets."""
+
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self._secrets = [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET]
+
+    def __call__(self, _logger: object, _method: str, event: EventDict) -> EventDict:
+        return {name: self.scrub(value) for name, value in event.items()}
+
+    def scrub(self, value: object) -> object:
+        if value is None or isinstance(value, int | float):
+            return value
+        text = str(value)
+        for secret in self._secrets:
+            text = text.replace(secret, _HIDDEN)
+        for pattern, replacement in _PATTERNS:
+            text = pattern.sub(replacement, text)
+        return text
+
+
+def configure_logging(settings: Settings) -> None:
+    """Send our log and the libraries' to standard error. Start uvicorn with `log_config=None`."""
+    secrets = [value.get_secret_value().strip() for _, value in settings if isinstance(value, SecretStr)]
+    processors: list[Processor] = [
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso"),
+        structlog.processors.format_exc_info,  # A plain traceback: richer ones print local variables.
+        Scrubber(secrets),
+        structlog.processors.JSONRenderer()
+        if settings.log_json
+        else structlog.dev.ConsoleRenderer(
+            colors=sys.stderr.isatty(), exception_formatter=structlog.dev.plain_traceback
+        ),
+    ]
+    level = logging.getLevelNamesMapping()[settings.log_level.upper()]
+    structlog.configure(
+        processors=processors,
+        wrapper_class=structlog.make_filtering_bound_logger(level),
+        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+    )
+
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(
+        structlog.stdlib.ProcessorFormatter(
+            foreign_pre_chain=[structlog.stdlib.add_logger_name],
+            processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, *processors],
+        )
+    )
+    # Below this level, libraries print request lines, headers, frames and the parameters of queries.
+    handler.setLevel(max(level, logging.WARNING))
+    logging.basicConfig(handlers=[handler], level=handler.level, force=True)
+    logging.captureWarnings(True)
