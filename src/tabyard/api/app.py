@@ -14,6 +14,7 @@ from tabyard.api.links import files as file_links
 from tabyard.api.metrics import Metrics
 from tabyard.api.outcomes import Outcomes
 from tabyard.api.paths import PlainPaths, root_of
+from tabyard.api.reference import routes as reference
 from tabyard.api.services import Services
 from tabyard.api.steel import computer, context, sessions, unavailable
 from tabyard.api.steel import files as steel_files
@@ -31,6 +32,7 @@ ROUTERS: list[APIRouter] = [
     keys.router,
     projects.router,
     operations.router,
+    reference.router,
 ]
 
 

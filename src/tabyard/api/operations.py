@@ -24,7 +24,9 @@ async def check_health(services: Served) -> Health:
     return Health(warm=await services.sessions.warm())
 
 
-@router.get("/metrics", response_class=PlainTextResponse, openapi_extra={"security": [{"bearer": []}]})
+@router.get(
+    "/metrics", response_class=PlainTextResponse, openapi_extra={"security": [{"bearer": ["operator"]}]}
+)
 async def read_metrics(request: Request, services: Served) -> Response:
     """Prometheus's text format. It needs an operator's key or `TABYARD_METRICS_TOKEN`."""
     token, presented = services.settings.metrics_token, presented_key(request) or ""

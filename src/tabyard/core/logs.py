@@ -16,7 +16,7 @@ _SHORTEST_SECRET = 8  # Hiding anything shorter would garble ordinary words.
 _PATTERNS = [
     (re.compile(r"\?[^\s\"]+"), f"?{_HIDDEN}"),
     (re.compile(r"(?<=://)[^\s/]+@"), f"{_HIDDEN}@"),
-    (re.compile(r"(/view/[^\s/]+/|/links/)[^\s\"']+"), rf"\1{_HIDDEN}"),
+    (re.compile(r"(/view/[^\s/]+/|/links/\w+/)(?!\{)[^\s\"']+"), rf"\1{_HIDDEN}"),  # But not a template.
     (re.compile(r"\btby_[\w-]+"), _HIDDEN),
 ]
 
