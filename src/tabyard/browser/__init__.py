@@ -1,0 +1,5 @@
+"""One running Chrome, from its launch to its removal.
+
+The *launcher* starts each Chrome in a *sandbox*, with a folder and a relay of its own. The *pool* keeps
+a few *parked*: started, blank and cut off from the network. A Chrome serves one session and is destroyed.
+"""

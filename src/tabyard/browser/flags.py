@@ -1,0 +1,115 @@
+"""Chrome's command line and first preferences."""
+
+from pathlib import Path
+
+from tabyard.cdp import Json
+from tabyard.core.spec import Kind
+
+# Chrome refuses port 1 itself, so a service that has no off switch gives up without a lookup.
+_NOWHERE = "https://127.0.0.1:1/"
+
+_AUTOMATION = (
+    "--remote-debugging-pipe",
+    "--remote-debugging-port=0",
+    "--no-first-run",
+    "--no-default-browser-check",
+    "--disable-search-engine-choice-screen",
+    "--disable-field-trial-config",
+    "--disable-popup-blocking",
+    "--disable-prompt-on-repost",
+    "--disable-hang-monitor",
+    "--disable-ipc-flooding-protection",
+    "--allow-pre-commit-input",
+    "--noerrdialogs",
+    "--mute-audio",
+    "--force-color-profile=srgb",
+    # Clients wait for load events, which a page restored from this cache does not fire.
+    "--disable-back-forward-cache",
+    # An agent works in every tab, whichever is in front.
+    "--disable-background-timer-throttling",
+    "--disable-backgrounding-occluded-windows",
+    "--disable-renderer-backgrounding",
+    # No keyring: a profile reads the same on every machine.
+    "--password-store=basic",
+    "--use-mock-keychain",
+    # WebGL with no graphics card.
+    "--enable-unsafe-swiftshader",
+    "--use-angle=swiftshader-webgl",
+    # Errors only. The shell would otherwise print pages' console messages.
+    "--log-level=2",
+)
+_SILENCE = (
+    "--disable-background-networking",
+    "--disable-breakpad",
+    "--disable-client-side-phishing-detection",
+    "--disable-component-extensions-with-background-pages",
+    "--disable-component-update",
+    "--disable-default-apps",
+    "--disable-domain-reliability",
+    "--disable-extensions",
+    "--disable-sync",
+    "--metrics-recording-only",
+    "--no-service-autorun",
+    f"--component-updater=url-source={_NOWHERE}",
+    f"--gaia-url={_NOWHERE}",
+    f"--gcm-checkin-url={_NOWHERE}",
+    # All traffic is TCP, through the relay.
+    "--disable-quic",
+)
+_DISABLED_FEATURES = (
+    # These call Google.
+    "AimEnabled",
+    "AutofillServerCommunication",
+    "LensOverlay",
+    "MediaRouter",
+    "NetworkTimeServiceQuerying",
+    "OptimizationHints",
+    "PreconnectToSearch",
+    "Prewarm",
+    "Translate",
+    # These would load another address than the one asked for, or wait for a person.
+    "HttpsUpgrades",
+    "HttpsFirstBalancedModeAutoEnable",
+    "LocalNetworkAccessChecks",
+    # These upset CDP clients.
+    "AvoidUnnecessaryBeforeUnloadCheckSync",
+    "DestroyProfileOnBrowserClose",
+    "PaintHolding",
+    # These draw parts of Chrome's own window in renderers of their own.
+    "InitialWebUI",
+    "PreloadTopChromeWebUI",
+    "WebUIOmniboxAimPopup",
+    "WebUIOmniboxFullPopup",
+    "WebUIOmniboxPopup",
+    "WebUIReloadButton",
+)
+_ENABLED_FEATURES = ("CDPScreenshotNewSurface",)
+_BY_KIND = {
+    Kind.HEADLESS: ("--headless",),
+    Kind.HEADFUL: ("--ozone-platform=x11", "--window-position=0,0"),
+    Kind.SHELL: ("--site-per-process",),
+}
+
+PREFERENCES: Json = {
+    "alternate_error_pages": {"enabled": False},
+    "autofill": {"credit_card_enabled": False, "profile_enabled": False},
+    "browser": {"enable_spellchecking": False},
+    "credentials_enable_service": False,
+    "net": {"network_prediction_options": 2},
+    "profile": {"password_manager_leak_detection": False},
+    "safebrowsing": {"enabled": False},
+    "search": {"suggest_enabled": False},
+    "signin": {"allowed": False, "allowed_on_next_startup": False},
+    "translate": {"enabled": False},
+}
+
+
+def chrome_flags(kind: Kind, profile: Path) -> list[str]:
+    return [
+        f"--user-data-dir={profile}",
+        *_BY_KIND[kind],
+        *_AUTOMATION,
+        *_SILENCE,
+        f"--disable-features={','.join(_DISABLED_FEATURES)}",
+        f"--enable-features={','.join(_ENABLED_FEATURES)}",
+    ]

@@ -1,0 +1,168 @@
+"""Starts browsers, and sees that none outlives the server."""
+
+import asyncio
+import contextlib
+import ipaddress
+import subprocess
+from collections.abc import AsyncIterator, Callable, Sequence
+from pathlib import Path
+
+import structlog
+
+from tabyard.browser import memory
+from tabyard.browser.chrome import Chrome
+from tabyard.browser.folders import Folders
+from tabyard.browser.processes import ProcessTree
+from tabyard.browser.profile import prepare_profile, read_roots
+from tabyard.browser.programs import find_program
+from tabyard.browser.sandbox.base import Sandbox
+from tabyard.browser.sandbox.mounts import Mounts
+from tabyard.browser.sandbox.namespace import NamespaceSandbox, NamespacesUnavailable, working_mounts
+from tabyard.browser.sandbox.process import ProcessSandbox
+from tabyard.cdp import CdpError
+from tabyard.core.errors import NOT_SERVED_HERE, SESSION_FAILED, SetupError
+from tabyard.core.settings import MB, Isolation, Settings
+from tabyard.core.spec import Kind
+from tabyard.core.tasks import Tasks
+from tabyard.egress.network import Network
+from tabyard.egress.relay import Relay
+
+log = structlog.get_logger()
+
+LAUNCH_SECONDS = 60
+_NEEDS = {
+    Kind.HEADLESS: "Chrome or Chromium",
+    Kind.HEADFUL: "Xvfb, and Chrome or Chromium",
+    Kind.SHELL: "Chrome's headless shell",
+}
+
+
+async def namespace_problem() -> str | None:
+    """Why browsers cannot be confined in namespaces here, or None if they can."""
+    try:
+        await working_mounts()
+    except NamespacesUnavailable as problem:
+        return str(problem)
+    return None
+
+
+class Launcher:
+    def __init__(self, settings: Settings, network: Network, mounts: Mounts | None) -> None:
+        self.isolation = Isolation.NAMESPACE if mounts else Isolation.PROCESS
+        self._settings = settings
+        self._network = network
+        self._mounts = mounts
+        self._folders = Folders(settings.data_dir, short=mounts is None)
+        self._cgroup: Path | None = None
+        self._launched: set[Chrome] = set()
+
+    @classmethod
+    @contextlib.asynccontextmanager
+    async def open(cls, settings: Settings, network: Network) -> AsyncIterator["Launcher"]:
+        launcher = cls(settings, network, await _choose_mounts(settings))
+        await asyncio.to_thread(launcher._folders.sweep)
+        launcher._cgroup = _claim_cgroup()
+        tasks = Tasks()
+        tasks.repeat(launcher._watch, memory.WATCH_SECONDS)
+        try:
+            yield launcher
+        finally:
+            await tasks.cancel()
+            await asyncio.gather(*(chrome.destroy() for chrome in launcher._launched))
+
+    async def launch(
+        self,
+        kind: Kind,
+        ca_certificates: Sequence[str] = (),
+        *,
+        spawned: Callable[[ProcessTree], None] = lambda _: None,
+    ) -> Chrome:
+        """A browser with one blank tab. `spawned` hears of its processes as soon as they exist."""
+        program = find_program(kind, self._settings)
+        if program is None:
+            raise NOT_SERVED_HERE(
+                f"A {kind} browser needs {_NEEDS[kind]}, which this server lacks. See `tabyard doctor`.",
+                param="kind",
+            )
+        roots = await asyncio.to_thread(read_roots, ca_certificates) if ca_certificates else []
+        chrome = None
+        try:
+            async with contextlib.AsyncExitStack() as on_failure:
+                chrome = self._new_chrome(kind, program)
+                on_failure.push_async_callback(chrome.destroy)
+                await _uninterrupted(lambda: prepare_profile(chrome.folder, kind, roots))
+                async with asyncio.timeout(LAUNCH_SECONDS):
+                    await chrome.start(program, self._new_cgroup(chrome), spawned)
+                on_failure.pop_all()
+        except (OSError, CdpError, NamespacesUnavailable, subprocess.SubprocessError) as error:
+            output = chrome.output.tail() if chrome else ""
+            log.error("browser did not start", program=str(program), cause=repr(error), output=output)
+            raise SESSION_FAILED("The browser did not start. The server's log says why.") from error
+        return chrome
+
+    def _new_chrome(self, kind: Kind, program: Path) -> Chrome:
+        folder, relay = self._folders.make(), Relay(self._network)
+        sandbox: Sandbox = (
+            NamespaceSandbox(folder, relay, self._mounts, program)
+            if self._mounts
+            else ProcessSandbox(folder, relay, self._network)
+        )
+        chrome = Chrome(kind, folder, relay, sandbox, self._settings.session_memory_mb)
+        self._launched.add(chrome)
+        return chrome
+
+    def _new_cgroup(self, chrome: Chrome) -> memory.Cgroup | None:
+        if self._cgroup is None:
+            return None
+        return memory.Cgroup(self._cgroup / chrome.folder.name, self._settings.session_memory_mb * MB)
+
+    async def _watch(self) -> None:
+        self._launched = {chrome for chrome in self._launched if not chrome.destroyed}
+        if self._cgroup:
+            return
+        running = {chrome.processes.pid: chrome for chrome in self._launched if chrome.processes}
+        for leader, held in (await memory.memory_in_use(running)).items():
+            if held > self._settings.session_memory_mb * MB:
+                log.warning("browser passed its memory limit", held_mb=held // MB)
+                running[leader].kill(out_of_memory=True)
+
+
+async def _uninterrupted(write: Callable[[], None]) -> None:
+    """A thread cannot be cancelled, so wait for it, or it would write into a folder already removed."""
+    writing = asyncio.get_running_loop().run_in_executor(None, write)
+    try:
+        await asyncio.shield(writing)
+    finally:
+        await asyncio.wait([writing])
+
+
+async def _choose_mounts(settings: Settings) -> Mounts | None:
+    """None stands for process isolation."""
+    if settings.isolation is Isolation.PROCESS:
+        return None
+    try:
+        return await working_mounts(settings.data_dir.resolve(), Folders(settings.data_dir, short=False).root)
+    except NamespacesUnavailable as problem:
+        cause = f"Browsers cannot be confined in namespaces: {problem}."
+    weaker = "guards against pages, but lets whoever holds a key read this user's files"
+    if settings.isolation is Isolation.NAMESPACE or not _is_loopback(settings.host):
+        raise SetupError(f"{cause} Run `tabyard doctor`, or pass --isolation process, which {weaker}.")
+    log.warning(f"{cause} Using process isolation, which {weaker}.")
+    return None
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _claim_cgroup() -> Path | None:
+    if cgroup := memory.delegated_cgroup():
+        try:
+            memory.divide_cgroup(cgroup)
+        except OSError as error:
+            log.warning("cannot use the delegated cgroup, so a watchdog limits memory", cause=str(error))
+            return None
+    return cgroup
