@@ -74,10 +74,7 @@ class Relay:
 
     def failure(self, host: str, port: int) -> TabyardError | None:
         """Why the latest connection there was refused or failed, unless it was made."""
-        name = canonical(host)
-        # In a namespace these names never reach DNS, and the relay sees the address that Chrome chose.
-        spellings = (name, "localhost", "127.0.0.1") if is_localhost(name) or name == "::1" else (name,)
-        return next(filter(None, (self._failures.get((spelling, port)) for spelling in spellings)), None)
+        return next(filter(None, map(self._failures.get, _aliases(host, port))), None)
 
     def _listen(self, listener: socket.socket, front: Front) -> None:
         self._resources.enter_context(listener)
@@ -125,7 +122,8 @@ class Relay:
             else:
                 reset_on_close(client)
             return
-        self._failures.pop(destination, None)
+        for alias in _aliases(*destination):
+            self._failures.pop(alias, None)
         with site:
             await splice(client, site)
 
@@ -151,3 +149,10 @@ class Relay:
         if reason not in self._logged and len(self._logged) < LOG_LINES_A_MINUTE:
             self._logged[reason] = now
             log.info("connection refused", reason=reason)
+
+
+def _aliases(host: str, port: int) -> list[Destination]:
+    """In a namespace localhost never reaches DNS, and the relay sees the address that Chrome chose."""
+    name = canonical(host)
+    others = ["localhost", "127.0.0.1"] if is_localhost(name) or name == "::1" else []
+    return [(alias, port) for alias in [name, *others]]
