@@ -4,9 +4,9 @@ import inspect
 from typing import Any
 
 from tabyard.cli.flags import SETTINGS, load_settings
-from tabyard.cli.groups import new_app
+from tabyard.cli.groups import new_command
 
-app = new_app("serve")
+app = new_command("serve")
 
 _SECRETS = ", ".join(setting.variable for setting in SETTINGS.values() if not setting.flag)
 

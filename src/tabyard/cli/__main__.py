@@ -1,0 +1,3 @@
+from tabyard.cli.main import main
+
+main()

@@ -1,0 +1,36 @@
+"""`tabyard organisations`."""
+
+from typing import Annotated
+
+import typer
+
+from tabyard.cli.groups import new_group
+from tabyard.cli.output import local_time, say, show_json, show_table
+from tabyard.cli.remote import AsJson, Project, calling
+
+app = new_group("organisations", "List and create organisations, which hold projects.")
+
+
+@app.command("list")
+def list_organisations(project: Project = None, as_json: AsJson = False) -> None:
+    """List the organisations."""
+    with calling(project) as server:
+        found = server.request("GET", "/v1/admin/organisations")["data"]
+    if as_json:
+        show_json(found)
+    else:
+        rows = ((each["id"], each["name"], local_time(each["created_at"])) for each in found)
+        show_table(("ID", "NAME", "CREATED"), rows, "No organisations.")
+
+
+@app.command()
+def create(
+    name: Annotated[str, typer.Argument(metavar="NAME")], project: Project = None, as_json: AsJson = False
+) -> None:
+    """Create an organisation."""
+    with calling(project) as server:
+        made = server.request("POST", "/v1/admin/organisations", body={"name": name})
+    if as_json:
+        show_json(made)
+    else:
+        say(f"Created organisation {made['name']} ({made['id']}).")

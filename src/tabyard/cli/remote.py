@@ -1,0 +1,84 @@
+"""What the commands that call a server share: its address, the key, and the common options."""
+
+import contextlib
+import os
+import re
+from collections.abc import Callable, Iterator
+from typing import Annotated
+from urllib.parse import urlsplit
+
+import typer
+
+from tabyard.cli.output import Mistake
+from tabyard.client import ApiError, Transport
+
+DEFAULT_URL = "http://127.0.0.1:7420"
+
+_SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+
+Project = Annotated[
+    str | None,
+    typer.Option("--project", "-p", metavar="PROJECT", help="Name or ID. By default, the key's own project."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def server_url() -> str:
+    url = os.environ.get("TABYARD_URL", "").strip().rstrip("/") or DEFAULT_URL
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(url)
+        plain = url.isprintable() and not re.search(r"[ ?#@]", url)
+        if plain and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return parts.geturl()
+    raise Mistake(f"TABYARD_URL must be an http or https address with no query or password, like {DEFAULT_URL}.")
+
+
+def api_key() -> str:
+    key = os.environ.get("TABYARD_API_KEY", "").strip()
+    if not key:
+        raise Mistake("Set TABYARD_API_KEY to a key. `tabyard serve` shows the first one when it first starts.")
+    if not (key.isascii() and key.isprintable()):
+        raise Mistake("TABYARD_API_KEY holds a character that no key has. Copy the key again.")
+    return key
+
+
+@contextlib.contextmanager
+def calling(project: str | None = None) -> Iterator[Transport]:
+    """A link to the server, whose failures become sentences."""
+    # An unset shell variable must not quietly mean the key's own project.
+    if project is not None and not (project.strip() and project.isprintable()):
+        raise Mistake(f"{project!r} is not a project's name or ID.")
+    try:
+        with Transport(server_url(), api_key(), project and project.strip()) as server:
+            yield server
+    except ApiError as error:
+        hint = "" if error.code else " Check that `tabyard serve` is running, and that TABYARD_URL names it."
+        raise Mistake(f"{error}{hint}") from None
+
+
+def act_on_each(identifiers: list[str], act: Callable[[str], None]) -> None:
+    """One ID that the server does not know must not spare the others, so failures are told at the end."""
+    failures = []
+    for identifier in [_checked_id(identifier) for identifier in identifiers]:
+        try:
+            act(identifier)
+        except ApiError as error:
+            if error.code != "not_found":
+                raise
+            failures.append(f"{identifier}: {error}")
+    if failures:
+        raise Mistake("\n".join(failures))
+
+
+def _checked_id(identifier: str) -> str:
+    """An ID becomes part of a path. A dot there would turn "release this session" into "release all"."""
+    if not re.fullmatch(r"[\w-]+", identifier.strip(), re.ASCII):
+        raise Mistake(f"{identifier!r} is not an ID.")
+    return identifier.strip()
+
+
+def seconds(duration: str) -> int:
+    found = re.fullmatch(r"([0-9]{1,10})([smhd]?)", duration.strip().lower())
+    if not found or not int(found[1]):
+        raise Mistake(f"--expires-in {duration!r} is not a length of time. Write it like 90s, 30m, 12h or 7d.")
+    return int(found[1]) * _SECONDS_IN[found[2]]

@@ -1,0 +1,73 @@
+"""One JSON request, and its answer or a readable error."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import httpx2
+
+Json = dict[str, Any]
+
+_TIMEOUT = httpx2.Timeout(60, connect=5)
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+class ApiError(Exception):
+    """A call that failed. `status` is None if nothing answered; `code` is None unless Tabyard did."""
+
+    def __init__(
+        self, message: str, *, status: int | None = None, code: str | None = None, retry_after: int | None = None
+    ) -> None:
+        super().__init__(message)
+        self.status = status
+        self.code = code
+        self.retry_after = retry_after
+
+
+class Transport:
+    """Calls the server at `url`, which may have a path prefix. `project` is for the operator's key."""
+
+    def __init__(self, url: str, key: str, project: str | None = None) -> None:
+        self.url = url.rstrip("/")
+        headers = {"Authorization": f"Bearer {key}".encode()}
+        if project is not None:
+            headers["Tabyard-Project"] = project.encode()
+        self._http = httpx2.Client(
+            base_url=self.url,
+            headers={name.encode(): value for name, value in headers.items()},
+            timeout=_TIMEOUT,
+            # A proxy named in the environment cannot reach this machine's loopback, and would see the key.
+            trust_env=httpx2.URL(url).host not in _LOOPBACK,
+        )
+
+    def request(
+        self, method: str, path: str, *, query: Mapping[str, str | int] | None = None, body: Json | None = None
+    ) -> Json:
+        try:
+            response = self._http.request(method, path, params=query, json=body)
+        except httpx2.RequestError as error:
+            raise ApiError(f"No answer from {self.url} ({error or type(error).__name__}).") from error
+        if response.status_code == httpx2.codes.NO_CONTENT:
+            return {}
+        try:
+            answer = response.json()
+        except ValueError:
+            answer = None
+        if isinstance(answer, dict) and response.is_success:
+            return answer
+        raise self._refusal(response, answer)
+
+    def _refusal(self, response: httpx2.Response, answer: object) -> ApiError:
+        status = response.status_code
+        if isinstance(answer, dict) and "code" in answer and "message" in answer:
+            pause = response.headers.get("Retry-After", "")
+            retry_after = int(pause) if pause.isdecimal() else None
+            return ApiError(answer["message"], status=status, code=answer["code"], retry_after=retry_after)
+        # Following a redirect would hand the key to an address that the caller did not choose.
+        detail = f"a redirect to {response.headers['Location']}" if response.has_redirect_location else status
+        return ApiError(f"{self.url} answered with {detail}, and not as Tabyard does.", status=status)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.close()
