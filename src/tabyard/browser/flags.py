@@ -82,11 +82,14 @@ _DISABLED_FEATURES = (
     "WebUIOmniboxFullPopup",
     "WebUIOmniboxPopup",
     "WebUIReloadButton",
+    # The first page takes over the blank tab's renderer and frame, so these only add work.
+    "RenderDocument",
+    "SpareRendererForSitePerProcess",
 )
 _ENABLED_FEATURES = ("CDPScreenshotNewSurface",)
 _BY_KIND = {
     Kind.HEADLESS: ("--headless",),
-    Kind.HEADFUL: ("--ozone-platform=x11", "--window-position=0,0"),
+    Kind.HEADFUL: ("--ozone-platform=x11", "--window-position=0,0", "--window-size=1280,800"),
     Kind.SHELL: ("--site-per-process",),
 }
 

@@ -90,7 +90,7 @@ class _Berth:
 
     async def take(self) -> Chrome | None:
         """The browser, once it has started. None if it died while parked."""
-        taker = self._taker = asyncio.get_running_loop().create_future()
+        taker = self._taker = asyncio.Future[Chrome | None]()
         self._wanted.set()
         self.hurry()
         if self._starting:

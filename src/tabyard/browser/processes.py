@@ -7,7 +7,7 @@ import os
 import signal
 import socket
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import psutil
@@ -33,7 +33,7 @@ class ProcessTree:
     """
 
     def __init__(
-        self, command: Sequence[str], environment: Mapping[str, str], sockets: Mapping[int, socket.socket]
+        self, command: list[str], environment: Mapping[str, str], sockets: Mapping[int, socket.socket]
     ) -> None:
         self.status: int | None = None
         """The leader's exit code, or the negated signal that ended it."""
@@ -52,7 +52,10 @@ class ProcessTree:
             )
 
     def pids(self) -> list[int]:
-        """The processes as they are now. This blocks for a moment."""
+        """The processes as they are now, but for Chrome's crash handlers, which set themselves apart.
+
+        Those never touch the profile, and quit with Chrome. This blocks for a moment.
+        """
         return [] if self._gone else pids_by_leader()[self.pid]
 
     def kill(self) -> None:

@@ -1,0 +1,43 @@
+import asyncio
+
+from tabyard.browser.launcher import Launcher
+from tabyard.core.errors import NOT_AVAILABLE
+from tabyard.core.spec import Kind
+from tabyard.egress.network import Network
+from tests.support.chromes import evaluate, launched, settings_for, visit
+
+FORM = """<form method=post><input name=email autocomplete=email><input name=address><input name=city>
+<input name=password type=password><textarea></textarea><button>Sign in</button></form>"""
+LISTEN_SECONDS = 6
+
+
+class Eavesdropper(Network):
+    """Notes every host that is asked for, and refuses all but the test's own site."""
+
+    def __init__(self, settings):
+        super().__init__(settings)
+        self.asked_for = set()
+
+    async def permitted(self, host, port):
+        self.asked_for.add(host)
+        if host == "a.test":
+            return await super().permitted(host, port)
+        raise NOT_AVAILABLE("Refused by the test.")
+
+
+async def test_a_browser_contacts_nobody_of_its_own_accord(tmp_path, site):
+    settings = settings_for(tmp_path, isolation="namespace")
+    network = Eavesdropper(settings)
+
+    async def fill_in_a_form(kind):
+        async with launched(launcher, kind) as chrome:
+            assert "Sign in" in await visit(chrome, site.add("/form", FORM))
+            for field in ("[name=email]", "[name=password]", "textarea"):
+                await evaluate(chrome, f"document.querySelector('{field}').focus()")
+                await chrome.tabs.all()[0].channel.send("Input.insertText", {"text": "sombody@a.test"})
+            await evaluate(chrome, "document.querySelector('button').click()")
+            await asyncio.sleep(LISTEN_SECONDS)  # Silence is no condition that could be waited for.
+
+    async with Launcher.open(settings, network) as launcher:
+        await asyncio.gather(*map(fill_in_a_form, Kind))
+    assert network.asked_for == {"a.test"}
