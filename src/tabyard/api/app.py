@@ -16,13 +16,14 @@ from tabyard.api.outcomes import Outcomes
 from tabyard.api.paths import PlainPaths, root_of
 from tabyard.api.reference import routes as reference
 from tabyard.api.services import Services
-from tabyard.api.steel import computer, context, sessions, unavailable
+from tabyard.api.steel import computer, context, quick, sessions, unavailable
 from tabyard.api.steel import files as steel_files
 
 # Matched in this order, so the busiest come first.
 ROUTERS: list[APIRouter] = [
     sessions.router,
     connect.router,
+    quick.router,
     computer.router,
     context.router,
     viewer.router,

@@ -93,6 +93,8 @@ class Settings(BaseSettings):
     """Files that one project may hold, its sessions' files aside."""
     file_retention_seconds: int = Field(DAY, ge=0)
     """How long a session's files stay readable after it ends."""
+    page_load_seconds: float = Field(25, gt=0, le=50)
+    """How long a quick action waits for a page before it takes it as it stands."""
     link_seconds: int = Field(HOUR, ge=1)
     """How long the link to a screenshot or PDF works."""
     ping_seconds: float = Field(20, gt=0)

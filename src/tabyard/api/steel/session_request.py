@@ -1,7 +1,7 @@
 """Reads Steel's create request into a session request. Each option is honoured, or refused by name."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 from uuid import UUID
 
 from pydantic import Field
@@ -14,6 +14,7 @@ from tabyard.core.spec import DESKTOP_DIMENSIONS, MOBILE_DIMENSIONS, BrowserSpec
 from tabyard.sessions.model import Face, Options, SessionRequest
 from tabyard.sessions.service import Sessions
 
+T = TypeVar("T")
 Milliseconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Pixels = Annotated[int, Field(ge=200, le=7680)]
 Unavailable = Annotated[Any, Field(description="Not available: any value that asks for it is refused.")]
@@ -92,10 +93,14 @@ def not_available(option: str) -> TabyardError:
     return NOT_AVAILABLE(f"{option} is not available on this Tabyard.", param=option)
 
 
-def read_request(body: CreateSession, sessions: Sessions) -> SessionRequest:
-    if body.tabyard and body.kuiper:
+def one_extension(tabyard: T | None, kuiper: T | None) -> T | None:
+    if tabyard and kuiper:
         raise INVALID_REQUEST("tabyard and kuiper are two names for one object. Send one.", param="kuiper")
-    extension = body.tabyard or body.kuiper or Extension()
+    return tabyard or kuiper
+
+
+def read_request(body: CreateSession, sessions: Sessions) -> SessionRequest:
+    extension = one_extension(body.tabyard, body.kuiper) or Extension()
     prefix = "kuiper" if body.kuiper else "tabyard"
     _refuse_unavailable(body, extension, prefix)
     sessions.check_region(body.region)

@@ -1,0 +1,48 @@
+"""python -m benchmarks [NAME…] [--rounds N]"""
+
+import argparse
+import asyncio
+import tempfile
+from pathlib import Path
+
+from playwright.async_api import async_playwright
+
+from benchmarks import gateway, sessions
+from benchmarks.bench import WARM, Bench, Benchmark, Ratio
+from tabyard.browser.programs import find_program
+from tabyard.core.settings import Settings
+from tabyard.core.spec import Kind
+from tests.support.server import running
+from tests.support.site import Site
+
+# Memory comes last, so that it is measured on a server that has done all the rest.
+BENCHMARKS: dict[str, Benchmark] = {
+    benchmark.__name__: benchmark
+    for benchmark in (sessions.start, sessions.back_to_back, gateway.cdp, sessions.scrape, sessions.memory)
+}
+
+
+async def run(names: list[str], rounds: int) -> None:
+    chrome = str(find_program(Kind.HEADLESS, Settings()))
+    with tempfile.TemporaryDirectory() as folder, running(Path(folder), warm=WARM) as server, Site() as site:
+        async with server.http() as http, async_playwright() as playwright:
+            bench = Bench(server, http, site, playwright, chrome, rounds)
+            print(
+                "| Work | Median / p95, ms | Baseline | Median / p95, ms | Ratio | Target |\n"
+                + "|---" * 6
+                + "|"
+            )
+            for name in names:
+                for result in await BENCHMARKS[name](bench):
+                    print(result if isinstance(result, Ratio) else f"\n{result}", flush=True)
+
+
+parser = argparse.ArgumentParser(usage=__doc__)
+parser.add_argument(
+    "names", nargs="*", metavar="NAME", help=f"out of {', '.join(BENCHMARKS)}; all by default"
+)
+parser.add_argument("--rounds", type=int, default=15)
+arguments = parser.parse_args()
+if unknown := set(arguments.names) - BENCHMARKS.keys():
+    parser.error(f"there is no benchmark named {unknown.pop()}")
+asyncio.run(run(arguments.names or list(BENCHMARKS), max(arguments.rounds, 1)))

@@ -1,0 +1,147 @@
+"""Scrape, screenshot and PDF."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, Request
+from pydantic import Field
+
+from tabyard.accounts.callers import Caller
+from tabyard.api.auth import Writer, check_project
+from tabyard.api.bodies import CamelAnswer, CamelBody
+from tabyard.api.hangup import unless_hung_up
+from tabyard.api.services import Served, Services
+from tabyard.api.steel.session_request import Unavailable, not_available, one_extension
+from tabyard.api.urls import PublicUrls, Urls
+from tabyard.core.fields import KindName, Locale, Timezone
+from tabyard.core.ids import now
+from tabyard.core.spec import BrowserSpec
+from tabyard.hosts.commands.capture import Capture, Captured
+from tabyard.page.content.models import Content, Format, Link, Metadata
+from tabyard.page.navigation import web_address
+from tabyard.sessions.quick import capture
+
+router = APIRouter(prefix="/v1", tags=["Quick actions"])
+
+
+class QuickExtension(CamelBody):
+    kind: KindName | None = None
+    locale: Locale | None = None
+    timezone: Timezone | None = None
+    provider: Literal["tabyard", "kuiper"] = "tabyard"
+
+
+class PageRequest(CamelBody):
+    url: str
+    delay: float = Field(0, ge=0, le=20_000, description="Milliseconds to wait after the page has loaded.")
+    region: str | None = None
+    project_id: str | None = None
+    use_proxy: Unavailable = None
+    tabyard: QuickExtension | None = None
+    kuiper: QuickExtension | None = Field(None, description="Another name for `tabyard`.")
+
+
+class ScreenshotRequest(PageRequest):
+    full_page: bool = False
+
+
+class ScrapeRequest(PageRequest):
+    format: list[Format] = Field([], max_length=16, description="By default, html.")
+    screenshot: bool = False
+    pdf: bool = False
+
+
+class FileLink(CamelAnswer):
+    url: str
+
+
+class ScrapeMetadata(Metadata):
+    status_code: int
+    url_source: str
+    timestamp: datetime
+    loaded: bool = Field(description="False if the page was taken as it stood, before it finished loading.")
+
+
+class Scraped(CamelAnswer):
+    content: Content
+    links: list[Link]
+    metadata: ScrapeMetadata
+    screenshot: FileLink | None
+    pdf: FileLink | None
+
+
+@dataclass(frozen=True)
+class _Errand:
+    request: Request
+    caller: Caller
+    services: Services
+    urls: PublicUrls
+
+    async def capture(self, body: PageRequest, **wanted: Any) -> Captured:
+        sessions = self.services.sessions
+        check_project(self.caller, body.project_id)
+        sessions.check_region(body.region)
+        if body.use_proxy not in (None, False):
+            raise not_available("useProxy")
+        extension = one_extension(body.tabyard, body.kuiper) or QuickExtension()
+        spec = BrowserSpec(
+            kind=extension.kind or sessions.quick_kind(), locale=extension.locale, timezone=extension.timezone
+        )
+        command = Capture(
+            url=web_address(body.url),
+            load_seconds=self.services.settings.page_load_seconds,
+            delay_seconds=body.delay / 1000,
+            **wanted,
+        )
+        return await unless_hung_up(self.request, capture(sessions, self.caller, spec, command))
+
+    async def link(self, name: str, data: bytes) -> FileLink:
+        return FileLink(
+            url=self.urls.http(await self.services.files.publish(self.caller.project_id, name, data))
+        )
+
+
+async def _errand(request: Request, caller: Writer, services: Served, urls: Urls) -> _Errand:
+    return _Errand(request, caller, services, urls)
+
+
+Errand = Annotated[_Errand, Depends(_errand)]
+
+
+@router.post("/scrape", response_model_exclude_none=True)
+async def scrape(body: ScrapeRequest, errand: Errand) -> Scraped:
+    """Load a page in a browser of its own, and answer its content, links and metadata."""
+    shot = "viewport" if body.screenshot else None
+    taken = await errand.capture(body, formats=body.format or [Format.HTML], screenshot=shot, pdf=body.pdf)
+    reading, arrival = taken.reading, taken.arrival
+    assert reading
+    return Scraped(
+        content=reading.content,
+        links=reading.links,
+        metadata=ScrapeMetadata(
+            **dict(reading.metadata),
+            status_code=arrival.status,
+            url_source=arrival.url,
+            timestamp=now(),
+            loaded=arrival.complete,
+        ),
+        screenshot=await errand.link("screenshot.png", taken.screenshot) if taken.screenshot else None,
+        pdf=await errand.link("page.pdf", taken.pdf) if taken.pdf else None,
+    )
+
+
+@router.post("/screenshot")
+async def take_screenshot(body: ScreenshotRequest, errand: Errand) -> FileLink:
+    """Answer an expiring link to a PNG of the page."""
+    taken = await errand.capture(body, screenshot="page" if body.full_page else "viewport")
+    assert taken.screenshot
+    return await errand.link("screenshot.png", taken.screenshot)
+
+
+@router.post("/pdf")
+async def print_pdf(body: PageRequest, errand: Errand) -> FileLink:
+    """Answer an expiring link to the page as a PDF."""
+    taken = await errand.capture(body, pdf=True)
+    assert taken.pdf
+    return await errand.link("page.pdf", taken.pdf)
