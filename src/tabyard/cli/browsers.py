@@ -61,7 +61,9 @@ def _row(session: dict[str, Any]) -> tuple[object, ...]:
 @app.command()
 def release(
     ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...")] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Release every live session of the project.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Release every live session of the project.")
+    ] = False,
     project: Project = None,
     as_json: AsJson = False,
 ) -> None:

@@ -38,7 +38,8 @@ def env(project: Project = None, as_json: AsJson = False) -> None:
 
 def _key_for(project: str | None) -> str:
     """Steel's SDKs act in their key's own project, so another project needs another key."""
+    body = {"name": "tabyard env", "child": True, "expires_in_seconds": _A_DAY}
     with calling(project) as server:
-        made = server.request("POST", "/v1/admin/keys", body={"name": "tabyard env", "expires_in_seconds": _A_DAY})
+        made = server.request("POST", "/v1/admin/keys", body=body)
     note(f"Created key {made['id']} in project {made['project']}. It expires in 24 hours.")
     return str(made["key"])

@@ -46,7 +46,11 @@ def execute(
 
 def _environment(url: str, key: str) -> dict[str, str]:
     own_key = api_key()
-    kept = {name: value for name, value in os.environ.items() if own_key not in value and name not in _SERVER_SECRETS}
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if own_key not in value and name not in _SERVER_SECRETS
+    }
     return kept | steel_variables(url, key) | {"TABYARD_URL": url, "TABYARD_API_KEY": key}
 
 

@@ -1,7 +1,7 @@
 """Settings as the command line sees them: a flag and a variable for each field."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, get_args, get_origin
 
@@ -36,7 +36,7 @@ class Setting:
             return "on" if value else "off"
         return None if value in (None, []) else str(value)
 
-    def parameter(self) -> inspect.Parameter:
+    def parameter(self, hidden: bool) -> inspect.Parameter:
         """The flag as Typer wants it. Values stay text, so that flags and variables share one validation."""
         text = (
             f"{self.field.description} Default: {self.default}." if self.default else self.field.description
@@ -44,10 +44,12 @@ class Setting:
         annotation: Any
         if self.field.annotation is bool:
             switch = f"{self.flag}/--no-{self.name.replace('_', '-')}"
-            annotation = Annotated[bool | None, typer.Option(switch, help=text, show_default=False)]
+            annotation = Annotated[
+                bool | None, typer.Option(switch, help=text, show_default=False, hidden=hidden)
+            ]
         else:
             metavar = "N" if self.field.annotation in (int, float) else "VALUE"
-            option = typer.Option(self.flag, help=text, metavar=metavar)
+            option = typer.Option(self.flag, help=text, metavar=metavar, hidden=hidden)
             repeatable = get_origin(self.field.annotation) is list
             annotation = Annotated[list[str] | None, option] if repeatable else Annotated[str | None, option]
         return inspect.Parameter(
@@ -56,6 +58,19 @@ class Setting:
 
 
 SETTINGS = {name: Setting(name, field) for name, field in Settings.model_fields.items()}
+
+
+def with_setting_flags(*, hidden: bool = False) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Shows Typer a flag for each setting in place of a command's `**flags`."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        *own, _flags = inspect.signature(command).parameters.values()
+        parameters = own + [setting.parameter(hidden) for setting in SETTINGS.values() if setting.flag]
+        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return command
+
+    return decorate
 
 
 def load_settings(flags: Mapping[str, Any]) -> Settings:

@@ -21,7 +21,14 @@ def list_keys(project: Project = None, as_json: AsJson = False) -> None:
         show_json(found)
     else:
         rows = (
-            (key["id"], key["name"], key["hint"], ",".join(key["scopes"]), local_time(key["created_at"]), _state(key))
+            (
+                key["id"],
+                key["name"],
+                key["hint"],
+                ",".join(key["scopes"]),
+                local_time(key["created_at"]),
+                _state(key),
+            )
             for key in found
         )
         show_table(("ID", "NAME", "KEY", "SCOPES", "CREATED", "STATE"), rows, "No keys.")
@@ -44,14 +51,16 @@ def create(
         typer.Option(metavar="LIST", help="Out of read, write, url and admin. By default, read,write,url."),
     ] = None,
     expires_in: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Like 30m, 12h or 7d. By default, it does not expire.")
+        str | None, typer.Option(metavar="TIME", help="Like 30m, 12h or 7d. By default, as long as your key.")
     ] = None,
+    operator: Annotated[bool, typer.Option("--operator", help="Make another operator's key.")] = False,
     project: Project = None,
     as_json: AsJson = False,
 ) -> None:
     """Create a key. Its secret is printed once, alone on standard output."""
     body = {
         "name": name,
+        "operator": operator,
         "scopes": ",".join(scopes).replace(",", " ").split() if scopes else None,
         "expires_in_seconds": None if expires_in is None else seconds(expires_in),
     }
@@ -66,7 +75,9 @@ def create(
 
 @app.command()
 def revoke(
-    ids: Annotated[list[str], typer.Argument(metavar="ID...")], project: Project = None, as_json: AsJson = False
+    ids: Annotated[list[str], typer.Argument(metavar="ID...")],
+    project: Project = None,
+    as_json: AsJson = False,
 ) -> None:
     """Revoke keys. They stop working at once."""
     revoked = []

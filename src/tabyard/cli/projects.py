@@ -19,7 +19,9 @@ def list_projects(project: Project = None, as_json: AsJson = False) -> None:
     if as_json:
         show_json(found)
     else:
-        rows = ((each["id"], each["name"], each["organisation"], local_time(each["created_at"])) for each in found)
+        rows = (
+            (each["id"], each["name"], each["organisation"], local_time(each["created_at"])) for each in found
+        )
         show_table(("ID", "NAME", "ORGANISATION", "CREATED"), rows, "No projects.")
 
 

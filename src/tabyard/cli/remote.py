@@ -30,13 +30,17 @@ def server_url() -> str:
         plain = url.isprintable() and not re.search(r"[ ?#@]", url)
         if plain and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
             return parts.geturl()
-    raise Mistake(f"TABYARD_URL must be an http or https address with no query or password, like {DEFAULT_URL}.")
+    raise Mistake(
+        f"TABYARD_URL must be an http or https address with no query or password, like {DEFAULT_URL}."
+    )
 
 
 def api_key() -> str:
     key = os.environ.get("TABYARD_API_KEY", "").strip()
     if not key:
-        raise Mistake("Set TABYARD_API_KEY to a key. `tabyard serve` shows the first one when it first starts.")
+        raise Mistake(
+            "Set TABYARD_API_KEY to a key. `tabyard serve` shows the first one when it first starts."
+        )
     if not (key.isascii() and key.isprintable()):
         raise Mistake("TABYARD_API_KEY holds a character that no key has. Copy the key again.")
     return key
@@ -80,5 +84,7 @@ def _checked_id(identifier: str) -> str:
 def seconds(duration: str) -> int:
     found = re.fullmatch(r"([0-9]{1,10})([smhd]?)", duration.strip().lower())
     if not found or not int(found[1]):
-        raise Mistake(f"--expires-in {duration!r} is not a length of time. Write it like 90s, 30m, 12h or 7d.")
+        raise Mistake(
+            f"--expires-in {duration!r} is not a length of time. Write it like 90s, 30m, 12h or 7d."
+        )
     return int(found[1]) * _SECONDS_IN[found[2]]

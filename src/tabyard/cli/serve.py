@@ -1,9 +1,8 @@
 """`tabyard serve`, whose flags are made from the settings."""
 
-import inspect
 from typing import Any
 
-from tabyard.cli.flags import SETTINGS, load_settings
+from tabyard.cli.flags import SETTINGS, load_settings, with_setting_flags
 from tabyard.cli.groups import new_command
 
 app = new_command("serve")
@@ -14,6 +13,7 @@ _SECRETS = ", ".join(setting.variable for setting in SETTINGS.values() if not se
 @app.command(
     epilog=f"Each flag is also a variable: --data-dir is TABYARD_DATA_DIR. Variables only: {_SECRETS}."
 )
+@with_setting_flags()
 def serve(**flags: Any) -> None:
     """Start the server."""
     settings = load_settings(flags)
@@ -21,8 +21,3 @@ def serve(**flags: Any) -> None:
     from tabyard.cli.server import run
 
     run(settings)
-
-
-_PARAMETERS = [setting.parameter() for setting in SETTINGS.values() if setting.flag]
-serve.__signature__ = inspect.Signature(_PARAMETERS)  # type: ignore[attr-defined]
-serve.__annotations__ = {parameter.name: parameter.annotation for parameter in _PARAMETERS}

@@ -15,7 +15,12 @@ class ApiError(Exception):
     """A call that failed. `status` is None if nothing answered; `code` is None unless Tabyard did."""
 
     def __init__(
-        self, message: str, *, status: int | None = None, code: str | None = None, retry_after: int | None = None
+        self,
+        message: str,
+        *,
+        status: int | None = None,
+        code: str | None = None,
+        retry_after: int | None = None,
     ) -> None:
         super().__init__(message)
         self.status = status
@@ -40,7 +45,12 @@ class Transport:
         )
 
     def request(
-        self, method: str, path: str, *, query: Mapping[str, str | int] | None = None, body: Json | None = None
+        self,
+        method: str,
+        path: str,
+        *,
+        query: Mapping[str, str | int] | None = None,
+        body: Json | None = None,
     ) -> Json:
         try:
             response = self._http.request(method, path, params=query, json=body)
