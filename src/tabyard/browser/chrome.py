@@ -56,7 +56,7 @@ class Chrome:
         self, program: Path, cgroup: Cgroup | None, spawned: Callable[[ProcessTree], None]
     ) -> None:
         self._cgroup = cgroup
-        command = [str(program), *chrome_flags(self.kind, self._sandbox.root / "profile"), "about:blank"]
+        command = [str(program), *chrome_flags(self.kind, self._sandbox.root / "profile")]
         if self.kind is Kind.HEADFUL:
             command = with_display(command, self.folder / "home")
         pipe, their_pipe = socket.socketpair()
@@ -159,6 +159,8 @@ class Chrome:
     async def _await_first_tab(self) -> None:
         self.tabs = Tabs(self.cdp)
         await self.tabs.start()
+        if self.kind is Kind.HEADFUL:
+            await self.tabs.open()
         while not self.tabs.all():
             await asyncio.sleep(0.005)
             await self.cdp.browser.send("Browser.getVersion")  # Fails if Chrome has died meanwhile.

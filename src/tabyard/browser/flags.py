@@ -88,9 +88,15 @@ _DISABLED_FEATURES = (
 )
 _ENABLED_FEATURES = ("CDPScreenshotNewSurface",)
 _BY_KIND = {
-    Kind.HEADLESS: ("--headless",),
-    Kind.HEADFUL: ("--ozone-platform=x11", "--window-position=0,0", "--window-size=1280,800"),
-    Kind.SHELL: ("--site-per-process",),
+    Kind.HEADLESS: ("--headless", "about:blank"),
+    Kind.HEADFUL: (
+        "--ozone-platform=x11",
+        "--window-position=0,0",
+        "--window-size=1280,800",
+        # A Chrome that opens its first window by itself also quits with its last.
+        "--no-startup-window",
+    ),
+    Kind.SHELL: ("--site-per-process", "about:blank"),
 }
 
 PREFERENCES: Json = {
@@ -110,9 +116,9 @@ PREFERENCES: Json = {
 def chrome_flags(kind: Kind, profile: Path) -> list[str]:
     return [
         f"--user-data-dir={profile}",
-        *_BY_KIND[kind],
         *_AUTOMATION,
         *_SILENCE,
         f"--disable-features={','.join(_DISABLED_FEATURES)}",
         f"--enable-features={','.join(_ENABLED_FEATURES)}",
+        *_BY_KIND[kind],
     ]
