@@ -110,7 +110,7 @@ async def test_pages_that_never_settle_are_taken_as_they_stand_and_links_expire(
 
 
 async def test_deep_nesting_is_converted(steel, site):
-    build = "let n = document.body; for (let i = 0; i < 900; i++) n = n.appendChild(document.createElement('div'))"
+    build = "n = document.body; for (i = 0; i < 900; i++) n = n.appendChild(document.createElement('div'))"
     url = site.add("/deep", f"<body><script>{build}; n.textContent = 'The bottom'</script>")
     page = await steel.scrape(url=url, format=["markdown", "readability", "cleaned_html"])
     assert "The bottom" in page.content.markdown
