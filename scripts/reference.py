@@ -34,8 +34,9 @@ def settings_page() -> str:
     return f"""{NOTICE}
 # Settings
 
-Each setting of [`tabyard serve`](cli.md) is a flag and a variable, and the flag wins. A secret has no flag, because
-every user of a machine can read a process's arguments. In a variable, separate repeated values with commas.
+Each setting of [`tabyard serve`](cli.md) is a flag and a variable, and the flag wins. A secret has no
+flag, because every user of a machine can read a process's arguments.
+In a variable, separate repeated values with commas.
 
 {table(("Flag", "Variable", "Default", "Meaning"), rows)}
 """

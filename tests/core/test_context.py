@@ -48,5 +48,8 @@ def test_floats_and_nulls_are_read_and_the_result_survives_json():
     database = {"id": 1.0, "name": "app", "data": [{"id": 1.0, "name": "s", "records": records}]}
     context = SessionContext.model_validate({"cookies": [cookie], "indexed_db": {A: [database]}})
     assert (context.cookies[0].http_only, context.cookies[0].source_port) == (True, 80)
-    assert [record.value for record in context.indexed_db[A][0].data[0].records] == [None, {"same_site": None}]
+    assert [record.value for record in context.indexed_db[A][0].data[0].records] == [
+        None,
+        {"same_site": None},
+    ]
     assert SessionContext.model_validate_json(context.model_dump_json()) == context

@@ -74,7 +74,11 @@ async def test_cookies_keep_their_scope(tabs, tab, secure_site):
 
     async def sent():
         headers = []
-        for url in (site.url("/who"), site.url("/who", "x.a.test"), *(frame.replace("a.", h) for h in ("b.", "c."))):
+        for url in (
+            site.url("/who"),
+            site.url("/who", "x.a.test"),
+            *(frame.replace("a.", h) for h in ("b.", "c.")),
+        ):
             await load(tab, url)
             headers.append(set(site.seen("/who")[-1].headers.get("Cookie", "").split("; ")))
         return headers
@@ -107,7 +111,7 @@ async def test_a_secure_cookie_of_localhost_survives_and_an_expired_one_is_passe
         ({"value": "hunter2" * 600}, "4096 bytes"),
         ({"sameSite": "None"}, "sameSite None needs secure"),
         ({"partitionKey": {"topLevelSite": "https://b.test", "hasCrossSiteAncestor": True}}, "needs secure"),
-        ({"url": "https://b.test/"}, "Check its domain"),
+        ({"domain": "not a host"}, "Check its domain"),
     ],
 )
 async def test_a_bad_cookie_is_named_without_its_value(tabs, fields, reason):
@@ -215,7 +219,9 @@ async def test_a_stuck_tab_and_a_dialog_cost_only_what_they_hold(fresh_tabs, sit
     stuck, asking = await fresh_tabs.open(), await fresh_tabs.open()
     await load(stuck, site.url())
     await load(asking, site.url(host="b.test"))
-    await evaluate(stuck, "localStorage.k = 'a'; db = await openDatabase('held', 1, (db) => db.createObjectStore('s'))")
+    await evaluate(
+        stuck, "localStorage.k = 'a'; db = await openDatabase('held', 1, (db) => db.createObjectStore('s'))"
+    )
     await evaluate(asking, "localStorage.k = 'b'; setTimeout(alert)")
     spin = """db.transaction('s', 'readwrite').objectStore('s').put(1, 1).onsuccess = () => {
         navigator.sendBeacon('/spinning'); for (;;); }"""

@@ -41,7 +41,10 @@ async def page(tab, site):
         (["A", "ctrl"], ["Control", "a"]),
         (["cmd+shift+Z"], ["Meta", "Shift", "z"]),
         (["Control++"], ["Control", "+"]),
-        (["Return", "Page_Down", "ESC", "Space", "f5", "A", "é"], ["Enter", "PageDown", "Escape", " ", "F5", "A", "é"]),
+        (
+            ["Return", "Page_Down", "ESC", "Space", "f5", "A", "é"],
+            ["Enter", "PageDown", "Escape", " ", "F5", "A", "é"],
+        ),
     ],
 )
 def test_keys_go_by_many_names(names, keys):
@@ -57,11 +60,13 @@ async def test_typing_sends_real_key_events(page):
     await Keyboard().type(page, "a!\n")
     fields = "events.map((e) => [e.type, e.key, e.code, e.keyCode, e.shiftKey, e.isTrusted])"
     keys = [["a", "KeyA", 65, False], ["!", "Digit1", 49, True], ["Enter", "Enter", 13, False]]
-    assert await value_of(page, fields) == [[kind, *key, True] for key in keys for kind in ("keydown", "keyup")]
+    assert await value_of(page, fields) == [
+        [kind, *key, True] for key in keys for kind in ("keydown", "keyup")
+    ]
 
 
 async def test_any_script_can_be_typed(page):
-    text = "Zoë `~\\\"<b> привет 你好 مرحبا 👩‍👩‍👧 🇫🇷\r\nend"
+    text = 'Zoë `~\\"<b> привет 你好 مرحبا 👩‍👩‍👧 🇫🇷\r\nend'
     await Keyboard().type(page, text)
     assert await value_of(page, "box.value") == text.replace("\r\n", "\n")
 

@@ -2,6 +2,8 @@
 
 import asyncio
 import codecs
+import json
+import re
 
 from fastapi.params import Form
 from pydantic_core import from_json
@@ -14,6 +16,9 @@ from tabyard.core.settings import MB, Settings
 
 REQUEST_TIMEOUT = ErrorCode("request_timeout", 408, "The request's body stopped arriving.")
 MAX_NESTING = 200  # The limit of pydantic's JSON parser.
+_SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
+# Sites pack binary data into their storage as strings, so these fields may hold any code unit.
+_SITE_STORAGE = ("sessionContext", "state")
 
 
 class Intake:
@@ -81,13 +86,22 @@ def checked_json(body: bytes) -> bytes:
     body = body.removeprefix(codecs.BOM_UTF8)
     if body.strip() in (b"", b"null"):
         return b"{}"
+    plain = _SURROGATE_ESCAPE.sub(rb"\\u0020", body)
     try:
-        from_json(body, allow_inf_nan=False)
+        from_json(plain, allow_inf_nan=False)
     except ValueError as error:
-        reason = str(error)
-        if reason.startswith("recursion limit"):
+        if str(error).startswith("recursion limit"):
             raise INVALID_REQUEST(f"JSON may be nested at most {MAX_NESTING} levels deep.") from None
-        if "surrogate" in reason or "hex escape" in reason:
-            reason = "half of a surrogate pair at " + reason.rpartition(" at ")[2]
-        raise INVALID_REQUEST(f"The body is not valid JSON in UTF-8: {reason}.") from None
+        raise INVALID_REQUEST(f"The body is not valid JSON in UTF-8: {error}.") from None
+    if plain != body:
+        _check_surrogates(json.loads(body))
     return body
+
+
+def _check_surrogates(document: object) -> None:
+    if isinstance(document, dict):
+        document = {name: value for name, value in document.items() if name not in _SITE_STORAGE}
+    try:
+        json.dumps(document, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise INVALID_REQUEST("The body is not valid JSON in UTF-8: it has half of a surrogate pair.") from None

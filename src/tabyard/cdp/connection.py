@@ -43,6 +43,7 @@ class Channel:
         self.closed = False
         self._listeners: dict[str, list[Listener]] = {}
         self._pending: dict[int, tuple[str, asyncio.Future[Json]]] = {}
+        self._sequels: dict[int, Listener] = {}
 
     async def send(
         self, method: str, params: Json | None = None, *, timeout: float = COMMAND_TIMEOUT
@@ -66,9 +67,7 @@ class Channel:
             return
         call_id = self.connection.write(self.id, method, params)
         if then:
-            answer: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
-            answer.add_done_callback(lambda done: done.exception() or then(done.result()))
-            self._pending[call_id] = (method, answer)
+            self._sequels[call_id] = then
 
     def on(self, event: str, listener: Listener) -> Callable[[], None]:
         """Call `listener`, which must not block, for each such event. Returns what stops that."""
@@ -87,11 +86,11 @@ class Channel:
     def deliver(self, message: Json) -> None:
         if "id" not in message:
             for listener in tuple(self._listeners.get(message["method"], ())):
-                try:
-                    listener(message.get("params", {}))
-                except Exception:
-                    log.exception("CDP listener failed", cdp_event=message["method"])
+                _tell(listener, message.get("params", {}))
             return
+        # Called at once, so that it sees the result in its place among the events.
+        if (sequel := self._sequels.pop(message["id"], None)) and "result" in message:
+            _tell(sequel, message["result"])
         method, answer = self._pending.pop(message["id"], ("", None))
         if answer is None or answer.done():
             return
@@ -105,6 +104,13 @@ class Channel:
         for method, answer in self._pending.values():
             if not answer.done():
                 answer.set_exception(CdpClosed(method, reason))
+
+
+def _tell(listener: Listener, news: Json) -> None:
+    try:
+        listener(news)
+    except Exception:
+        log.exception("CDP listener failed")
 
 
 class Connection:

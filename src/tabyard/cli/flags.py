@@ -75,7 +75,7 @@ def with_setting_flags(*, hidden: bool = False) -> Callable[[Callable[..., None]
 
 def load_settings(flags: Mapping[str, Any]) -> Settings:
     """Flags outrank variables. A refusal names whichever of the two gave the value."""
-    given = {
+    given: dict[str, Any] = {
         name: ",".join(value) if isinstance(value, list) else value
         for name, value in flags.items()
         if value is not None

@@ -32,7 +32,7 @@ class _Action(Message):
 
 
 class Gesture(_Action):
-    hold_keys: KeyNames = []
+    hold_keys: KeyNames = Field(default_factory=list)
 
 
 class MoveMouse(Gesture):
@@ -85,7 +85,15 @@ class GetCursorPosition(_Action):
 
 
 Action = Annotated[
-    MoveMouse | ClickMouse | DragMouse | Scroll | TypeText | PressKey | Wait | TakeScreenshot | GetCursorPosition,
+    MoveMouse
+    | ClickMouse
+    | DragMouse
+    | Scroll
+    | TypeText
+    | PressKey
+    | Wait
+    | TakeScreenshot
+    | GetCursorPosition,
     Field(discriminator="action"),
 ]
 

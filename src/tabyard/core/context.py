@@ -143,7 +143,7 @@ def origins_of(site: str) -> list[str]:
     try:
         url = urlsplit(f"https://{site.strip()}" if bare else site.strip())
         host, port = url.hostname, url.port
-        if not host or url.scheme not in _DEFAULT_PORTS:
+        if not host or " " in host or url.scheme not in _DEFAULT_PORTS:
             raise ValueError
     except ValueError:
         raise ValueError(f"{site[:80]!r} is neither an http or https origin nor a host name") from None

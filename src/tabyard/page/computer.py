@@ -41,7 +41,9 @@ class Computer:
             async with asyncio.timeout(ACTION_TIMEOUT):
                 result = await self._act(action, screen)
         except TimeoutError:
-            message = f"{action.action} did not finish in {ACTION_TIMEOUT:g} s. Part of it may have been done."
+            message = (
+                f"{action.action} did not finish in {ACTION_TIMEOUT:g} s. Part of it may have been done."
+            )
             raise BROWSER_ERROR(message) from None
         if not action.screenshot:
             return result
@@ -107,7 +109,9 @@ class Computer:
         height = max(screen.height, round(viewport["clientHeight"] * self._zoom))
         for param, (x, y) in named.items():
             if not (0 <= x <= width and 0 <= y <= height):
-                message = f"{param} [{x:g}, {y:g}] is outside the screen, which is {width} by {height} pixels."
+                message = (
+                    f"{param} [{x:g}, {y:g}] is outside the screen, which is {width} by {height} pixels."
+                )
                 raise INVALID_REQUEST(message, param=param)
         return [(min(x, width - 1) / self._zoom, min(y, height - 1) / self._zoom) for x, y in named.values()]
 
@@ -131,7 +135,10 @@ class Computer:
 async def _dialog_closes(tab: Tab) -> bool:
     """Wait a moment, since a client or the server may be answering the dialog already."""
     closed = asyncio.Event()
-    with tab.channel.listening("Page.javascriptDialogClosed", lambda _: closed.set()), contextlib.suppress(TimeoutError):
+    with (
+        tab.channel.listening("Page.javascriptDialogClosed", lambda _: closed.set()),
+        contextlib.suppress(TimeoutError),
+    ):
         await asyncio.wait_for(closed.wait(), 1)
     return not tab.dialog
 

@@ -22,10 +22,13 @@ async def deliver(tab: Tab, method: str, params: Json | None = None) -> Json:
         raise Interrupted(f"The page shows {describe_dialog(tab.dialog)}.")
     dialog: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
     sending = asyncio.create_task(tab.channel.send(method, params, timeout=INPUT_TIMEOUT))
+
+    def opened(event: Json) -> None:
+        if not dialog.done():
+            dialog.set_result(event)
+
     try:
-        with tab.channel.listening(
-            "Page.javascriptDialogOpening", lambda event: dialog.done() or dialog.set_result(event)
-        ):
+        with tab.channel.listening("Page.javascriptDialogOpening", opened):
             await asyncio.wait((sending, dialog), return_when=asyncio.FIRST_COMPLETED)
         if not sending.done():
             raise Interrupted(f"The page opened {describe_dialog(dialog.result())}.")

@@ -74,6 +74,8 @@ class Tabs:
         created = await self.connection.browser.send("Target.createTarget", {"url": "about:blank"})
         # Chrome announces an automatically attached target before it answers.
         if tab := self._tabs.get(created["targetId"]):
+            # A navigation that overtook the tab's preparation would go unreported.
+            await tab.channel.send("Page.getFrameTree")
             return tab
         raise CdpClosed("Target.createTarget", "the new tab closed at once")
 
@@ -114,6 +116,8 @@ class Tabs:
 
     def _attached(self, event: Json, tab: Tab | None) -> None:
         info = event["targetInfo"]
+        if info["type"] == "other":  # A scratch tab.
+            return
         channel = self.connection.channel(event["sessionId"])
         if info["type"] == "page" and info["targetId"] not in self._tabs:
             tab = self._add_tab(info, channel)
@@ -123,8 +127,8 @@ class Tabs:
             owner = tab
             channel.on("Page.frameNavigated", lambda moved: self._navigated(owner, moved["frame"]))
             channel.post("Page.enable")
-            # A frame that moves to another process has navigated by the time that it attaches.
-            channel.post("Page.getFrameTree", then=lambda tree: self._saw(owner, tree["frameTree"]["frame"]))
+            # A frame may have navigated before its process heard that.
+            channel.post("Page.getFrameTree", then=lambda tree: self._navigated(owner, tree["frameTree"]["frame"]))
         self._follow_children(channel, tab)
         channel.post("Target.setAutoAttach", {**_AUTO_ATTACH, "filter": _NESTED})
         target = self._targets[event["sessionId"]] = Target(info["type"], channel, tab)
@@ -150,11 +154,8 @@ class Tabs:
         return tab
 
     def _navigated(self, tab: Tab, frame: Json) -> None:
-        if frame["id"] == tab.id:
+        if frame["id"] == tab.id and frame["url"] not in ("", ":"):  # Those mean that nothing is shown yet.
             tab.url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
-        self._saw(tab, frame)
-
-    def _saw(self, tab: Tab, frame: Json) -> None:
         origin = frame.get("securityOrigin", "")
         is_web = urlsplit(origin).scheme in ("http", "https")
         if is_web and tab.in_default_context and len(self.origins) < MAX_ORIGINS:

@@ -102,7 +102,7 @@ class Records:
 
     async def census(self) -> dict[State, int]:
         rows = await self._database.rows(select(sessions.c.state, func.count()).group_by(sessions.c.state))
-        return dict.fromkeys(State, 0) | {State(state): count for state, count in rows}
+        return dict.fromkeys(State, 0) | {State(state): count for state, count in map(tuple, rows)}
 
     async def on_this_node(self) -> list[Session]:
         held = select(slots.c.session_id).where(slots.c.node_id == self.node_id)

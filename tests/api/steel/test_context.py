@@ -69,7 +69,7 @@ async def test_a_restored_context_reads_back_with_a_client_connected(http, conne
     ("fields", "param"),
     [
         ({"domain": "a.test", "name": "__Host-id"}, "sessionContext.cookies[1]"),
-        ({"domain": "a.test", "same_site": "lax"}, "sessionContext.cookies[1].same_site"),
+        ({"domain": "a.test", "sameSite": "lax"}, "sessionContext.cookies[1].sameSite"),
         ({}, "sessionContext.cookies[1]"),
     ],
 )
