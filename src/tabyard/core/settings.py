@@ -93,6 +93,20 @@ class Settings(BaseSettings):
     """Files that one project may hold, its sessions' files aside."""
     file_retention_seconds: int = Field(DAY, ge=0)
     """How long a session's files stay readable after it ends."""
+    max_profiles: int = Field(500, ge=1)
+    """Profiles that one project may hold, of both kinds together."""
+    max_profile_mb: int = Field(300, ge=1)
+    """Largest browser profile, compressed."""
+    profile_retention_seconds: int = Field(30 * DAY, ge=1)
+    """How long a browser profile is kept with no session starting from it or saving to it."""
+    max_site_profile_kib: int = Field(256, ge=1)
+    """Largest state of a site profile."""
+    max_site_profile_cookies: int = Field(500, ge=1, le=5000)
+    """Cookies that one site profile may hold."""
+    max_site_profile_origins: int = Field(32, ge=1, le=200)
+    """Origins that one site profile may cover."""
+    max_site_profile_entries: int = Field(512, ge=1)
+    """localStorage entries that a site profile may hold for each origin."""
     page_load_seconds: float = Field(25, gt=0, le=50)
     """How long a quick action waits for a page before it takes it as it stands."""
     link_seconds: int = Field(HOUR, ge=1)

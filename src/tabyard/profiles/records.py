@@ -1,0 +1,154 @@
+"""Profiles in the database. A change reads its row and writes it back in one transaction."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Row, Select, delete, func, insert, select, update
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from tabyard.core.errors import NOT_FOUND, ErrorCode
+from tabyard.core.ids import new_uuid, now
+from tabyard.core.saved import SavedState
+from tabyard.core.spec import Message
+from tabyard.profiles.model import Counts, Profile, ProfileDefaults, ProfileKind, ProfileState
+from tabyard.store.database import Database
+from tabyard.store.tables.profiles import profiles
+from tabyard.store.tables.sessions import sessions
+
+TOO_MANY_PROFILES = ErrorCode("too_many_profiles", 409, "The project has as many profiles as it may.")
+STALE_REVISION = ErrorCode("stale_revision", 409, "The profile has changed since that revision was read.")
+
+_PROFILES = select(*(column for column in profiles.c if column is not profiles.c.sealed_state))
+
+
+def new_profile(project_id: str, kind: ProfileKind, **fields: Any) -> Profile:
+    moment = now()
+    return Profile(
+        new_uuid(), project_id, kind, created_at=moment, updated_at=moment, used_at=moment, **fields
+    )
+
+
+def check_revision(profile: Profile, revision: int | None) -> None:
+    if revision not in (None, profile.revision):
+        message = f"The profile is at revision {profile.revision}, not {revision}. Read it again first."
+        raise STALE_REVISION(message, param="revision")
+
+
+class Change:
+    """One profile, which nobody else can alter until the transaction ends."""
+
+    def __init__(self, transaction: AsyncConnection, profile: Profile) -> None:
+        self.transaction = transaction
+        self.profile = profile
+        self._this = profiles.c.id == profile.id
+
+    async def set(self, **fields: Any) -> Profile:
+        await self.transaction.execute(update(profiles).where(self._this).values(_columns(fields)))
+        self.profile = replace(self.profile, **fields)
+        return self.profile
+
+    async def revise(self, **fields: Any) -> Profile:
+        return await self.set(revision=self.profile.revision + 1, updated_at=now(), **fields)
+
+    async def mark_saved(self, session_id: str | None, **fields: Any) -> Profile:
+        healthy = {"fault": None, "error": None, "needs_auth": False}
+        return await self.revise(
+            saved_at=now(), used_at=now(), source_session_id=session_id, **healthy, **fields
+        )
+
+    async def sealed_state(self) -> bytes | None:
+        return await self.transaction.scalar(select(profiles.c.sealed_state).where(self._this))
+
+    async def set_sealed_state(self, sealed: bytes) -> None:
+        await self.transaction.execute(update(profiles).where(self._this).values(sealed_state=sealed))
+
+    async def holder(self) -> Row[Any] | None:
+        """When and why the holding session ended, both null while it lasts. None if there is no such session."""
+        ending = select(sessions.c.ended_at, sessions.c.end_reason)
+        return (await self.transaction.execute(ending.where(sessions.c.id == self.profile.holder_id))).first()
+
+    async def delete(self) -> None:
+        await self.transaction.execute(delete(profiles).where(self._this))
+
+
+class Records:
+    def __init__(self, database: Database, max_profiles: int) -> None:
+        self._database = database
+        self._max_profiles = max_profiles
+
+    async def get(self, project_id: str, profile_id: str) -> Profile:
+        return _found(await self._database.row(_one(project_id, profile_id)), profile_id)
+
+    async def of_project(self, project_id: str) -> list[Profile]:
+        own = _PROFILES.where(profiles.c.project_id == project_id)
+        return await self._all(own.order_by(profiles.c.created_at.desc(), profiles.c.id))
+
+    async def unused_since(self, moment: datetime) -> list[Profile]:
+        idle = profiles.c.kind == "browser", profiles.c.used_at < moment, profiles.c.holder_id.is_(None)
+        return await self._all(_PROFILES.where(*idle))
+
+    async def abandoned_before(self, moment: datetime) -> list[Profile]:
+        """Those whose holder had ended by then, or is gone."""
+        lasting = select(sessions.c.id).where(
+            sessions.c.id == profiles.c.holder_id,
+            sessions.c.ended_at.is_(None) | (sessions.c.ended_at > moment),
+        )
+        return await self._all(_PROFILES.where(profiles.c.holder_id.is_not(None), ~lasting.exists()))
+
+    async def sealed_state(self, profile_id: str) -> bytes | None:
+        row = await self._database.row(select(profiles.c.sealed_state).where(profiles.c.id == profile_id))
+        return row.sealed_state if row else None
+
+    async def add(self, profile: Profile) -> Profile:
+        async with self.adding(profile):
+            return profile
+
+    @contextlib.asynccontextmanager
+    async def adding(self, profile: Profile) -> AsyncIterator[Change]:
+        async with self._database.transaction() as transaction:
+            count = select(func.count()).where(profiles.c.project_id == profile.project_id)
+            if (await transaction.execute(count)).scalar_one() >= self._max_profiles:
+                raise TOO_MANY_PROFILES(
+                    f"A project may have {self._max_profiles} profiles (--max-profiles). Delete one first."
+                )
+            await transaction.execute(insert(profiles).values(_columns(vars(profile))))
+            yield Change(transaction, profile)
+
+    @contextlib.asynccontextmanager
+    async def changing(self, project_id: str, profile_id: str) -> AsyncIterator[Change]:
+        async with self._database.transaction() as transaction:
+            row = (await transaction.execute(_one(project_id, profile_id).with_for_update())).first()
+            yield Change(transaction, _found(row, profile_id))
+
+    async def _all(self, query: Select[Any]) -> list[Profile]:
+        return [_profile(row) for row in await self._database.rows(query)]
+
+
+def _one(project_id: str, profile_id: str) -> Select[Any]:
+    return _PROFILES.where(profiles.c.project_id == project_id, profiles.c.id == profile_id)
+
+
+def _found(row: Row[Any] | None, profile_id: str) -> Profile:
+    if row is None:
+        raise NOT_FOUND(f"This project has no profile {profile_id[:64]!r}.")
+    return _profile(row)
+
+
+def _profile(row: Row[Any]) -> Profile:
+    typed = {
+        "fault": row.fault and ProfileState(row.fault),
+        "saved": row.saved and SavedState.model_validate(row.saved),
+        "defaults": ProfileDefaults.model_validate(row.defaults),
+        "counts": row.counts and Counts.model_validate(row.counts),
+    }
+    return Profile(**(row._asdict() | typed))
+
+
+def _columns(fields: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: value.model_dump(mode="json") if isinstance(value, Message) else value
+        for name, value in fields.items()
+    }
