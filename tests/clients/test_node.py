@@ -14,7 +14,7 @@ async def test_node_clients_work_unchanged(server, site, suite):
     site.add("/editor", "<textarea style='width: 300px; height: 300px'></textarea>")
     site.add(
         "/form",
-        "<input type=file><a href=/report.csv>Report</a><button onclick=open('/editor')>Edit</button>",
+        "<input type=file><a href=/report.csv>Report</a><button onclick=window.open('/editor')>Edit</button>",
     )
     site.add("/report.csv", Reply("a,b", headers={"Content-Disposition": "attachment; filename=report.csv"}))
 

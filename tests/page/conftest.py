@@ -39,6 +39,7 @@ async def plain_chrome(folder):
             tabs = Tabs(connection)
             await tabs.start()
             await until(tabs.all, "the first tab")
+            await tabs.all()[0].channel.send("Page.getFrameTree")
             yield tabs
     finally:
         os.killpg(chrome.pid, signal.SIGKILL)

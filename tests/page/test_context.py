@@ -111,7 +111,7 @@ async def test_a_secure_cookie_of_localhost_survives_and_an_expired_one_is_passe
         ({"value": "hunter2" * 600}, "4096 bytes"),
         ({"sameSite": "None"}, "sameSite None needs secure"),
         ({"partitionKey": {"topLevelSite": "https://b.test", "hasCrossSiteAncestor": True}}, "needs secure"),
-        ({"domain": "not a host"}, "Check its domain"),
+        ({"sourcePort": 0, "url": "ftp://a.test/"}, "Check its domain"),
     ],
 )
 async def test_a_bad_cookie_is_named_without_its_value(tabs, fields, reason):

@@ -33,15 +33,6 @@ def alive(process):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
 
-def main_chrome(server):
-    for process in server.descendants():
-        with contextlib.suppress(psutil.NoSuchProcess):
-            line = " ".join(process.cmdline())
-            if process.name().startswith("chrom") and "--user-data-dir" in line and "--type=" not in line:
-                return process
-    raise AssertionError("No Chrome is running")
-
-
 async def nothing_is_left(server, processes):
     assert len(processes) > 2
     await until(lambda: not any(map(alive, processes)), "the processes to go")
@@ -75,7 +66,7 @@ async def test_a_killed_chrome_fails_its_clients_at_once(lone):
         async with wire(session["websocketUrl"]) as client:
             await client.start("new Promise(() => {})")
             processes = lone.descendants()
-            main_chrome(lone).kill()
+            lone.chromes()[0].kill()
             assert (await client.goodbye()).code in (1001, 1011)
         ended = await reaches(http, session, "failed")
         assert ended["releaseReason"] == "browser_crashed"

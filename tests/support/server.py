@@ -75,6 +75,16 @@ class Server:
     def descendants(self):
         return psutil.Process(self.process.pid).children(recursive=True)
 
+    def chromes(self):
+        """The main process of each browser."""
+        found = []
+        for process in self.descendants():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                line = " ".join(process.cmdline())
+                if process.name().startswith("chrom") and "--user-data-dir" in line and "--type=" not in line:
+                    found.append(process)
+        return found
+
     def http(self, key=OPERATOR_KEY):
         headers = {"steel-api-key": key} if key else {}
         return httpx2.AsyncClient(base_url=self.url, headers=headers, timeout=90, trust_env=False)

@@ -11,7 +11,7 @@ PAGE = """<body style="margin: 0; height: 5000px">
 <style>body > * { position: absolute; top: 0; width: 100px; height: 100px }</style>
 <textarea id="box"></textarea>
 <button style="left: 200px" onclick="document.title = confirm('Sure?')">Ask</button>
-<button style="left: 400px" onclick="open('/popup')">Open</button>
+<button style="left: 400px" onclick="window.open('/popup')">Open</button>
 <input id="slider" type="range" value="0" style="left: 600px">"""
 
 

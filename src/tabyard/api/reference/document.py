@@ -52,7 +52,9 @@ def build_document(app: FastAPI) -> dict[str, Any]:
 def _correct(operation: dict[str, Any], route: APIRoute) -> None:
     operation["responses"].pop("422", None)
     operation["responses"]["default"] = {"$ref": "#/components/responses/Refusal"}
-    for dependency in route.dependant.dependencies:
+    dependencies = list(route.dependant.dependencies)
+    for dependency in dependencies:
+        dependencies += dependency.dependencies
         if isinstance(needs := dependency.call, Needs):
             roles = ["operator"] if needs.operator else list(needs.scopes)
             operation["security"] = [{scheme: roles} for scheme in _SCHEMES]
