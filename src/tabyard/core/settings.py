@@ -81,6 +81,8 @@ class Settings(BaseSettings):
     """Longest lifetime that a session may ask for."""
     max_body_mb: int = Field(16, ge=1)
     """Largest JSON request body."""
+    idempotency_seconds: int = Field(DAY, ge=1)
+    """How long the answer to an `Idempotency-Key` is remembered."""
     body_timeout_seconds: float = Field(20, gt=0)
     """How long a request body may stall before it is refused."""
     max_file_mb: int = Field(100, ge=1)
