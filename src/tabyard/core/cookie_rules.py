@@ -22,8 +22,8 @@ def broken_rule(cookie: Cookie) -> str | None:
             part != part.strip(" ") for part in (cookie.name, cookie.value, path)
         ),
         "Its name has an equals sign.": "=" in name,
-        "It has no name, and its value would be read as one.": (
-            not name and cookie.value.lower().startswith(_PREFIXES)
+        "It has no name, and part of its value would be read as one.": (
+            not name and ("=" in cookie.value or cookie.value.lower().startswith(_PREFIXES))
         ),
         "A __Host- cookie needs secure, the path / and a domain with no leading dot.": (
             name.startswith("__host-") and not (secure and host_wide)

@@ -60,13 +60,16 @@ class Change:
         )
 
     async def sealed_state(self) -> bytes | None:
-        return await self.transaction.scalar(select(profiles.c.sealed_state).where(self._this))
+        sealed: bytes | None = await self.transaction.scalar(
+            select(profiles.c.sealed_state).where(self._this)
+        )
+        return sealed
 
     async def set_sealed_state(self, sealed: bytes) -> None:
         await self.transaction.execute(update(profiles).where(self._this).values(sealed_state=sealed))
 
-    async def holder(self) -> Row[Any] | None:
-        """When and why the holding session ended, both null while it lasts. None if there is no such session."""
+    async def holder(self) -> Row[Any, Any] | None:
+        """When and why the holder ended, both null while it lasts. None if there is no such session."""
         ending = select(sessions.c.ended_at, sessions.c.end_reason)
         return (await self.transaction.execute(ending.where(sessions.c.id == self.profile.holder_id))).first()
 
@@ -138,7 +141,7 @@ def _found(row: Row[Any] | None, profile_id: str) -> Profile:
 
 
 def _profile(row: Row[Any]) -> Profile:
-    typed = {
+    typed: dict[str, Any] = {
         "fault": row.fault and ProfileState(row.fault),
         "saved": row.saved and SavedState.model_validate(row.saved),
         "defaults": ProfileDefaults.model_validate(row.defaults),

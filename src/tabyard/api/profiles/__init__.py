@@ -1,0 +1,1 @@
+"""Profiles of both kinds, in one collection."""

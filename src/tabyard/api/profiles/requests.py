@@ -1,0 +1,69 @@
+"""The JSON bodies of the profile routes."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, StringConstraints
+
+from tabyard.api.bodies import Body
+from tabyard.core.errors import NOT_AVAILABLE
+from tabyard.profiles.scope import exact_origin, origin_of
+from tabyard.profiles.storage_state import StorageState
+
+
+def _check_name(name: str) -> str:
+    if not name.isprintable():
+        raise ValueError("use one line of text, with no control characters")
+    return name
+
+
+def _check_site(site: str) -> str:
+    origin_of(site)
+    return site
+
+
+Name = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), AfterValidator(_check_name)
+]
+_Url = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2048)]
+SiteUrl = Annotated[_Url, AfterValidator(_check_site)]
+Origins = Annotated[list[Annotated[_Url, AfterValidator(exact_origin)]], Field(min_length=1, max_length=1000)]
+
+
+class SiteFields(Body):
+    allowed_origins: Origins | None = None
+    """Exact http or https origins. By default, the site's own."""
+    login_credential_id: str | None = None
+    """Not available: only null is taken."""
+
+    def refuse_credential(self) -> None:
+        if self.login_credential_id is not None:
+            raise NOT_AVAILABLE(
+                "login_credential_id is not available on this Tabyard.", param="login_credential_id"
+            )
+
+
+class NewSiteProfile(SiteFields):
+    name: Name
+    site: SiteUrl
+
+
+class EditSiteProfile(SiteFields):
+    revision: int
+    name: Name | None = None
+    site: SiteUrl | None = None
+    needs_auth: bool | None = None
+
+
+class ImportState(Body):
+    revision: int
+    state: StorageState
+
+
+class SaveProfile(Body):
+    revision: int
+    browser_id: str = Field(max_length=64)
+
+
+class DeleteProfile(Body):
+    revision: int | None = None
+    """Required for a site profile."""

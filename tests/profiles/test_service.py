@@ -1,0 +1,114 @@
+"""What takes days or a crash at one exact moment, and so is tested below the API."""
+
+import asyncio
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import insert
+
+from tabyard.accounts.callers import Caller, Scope
+from tabyard.core.errors import TabyardError
+from tabyard.core.ids import now
+from tabyard.core.settings import Settings
+from tabyard.core.spec import BrowserSpec, Dimensions
+from tabyard.profiles.model import ProfileDefaults
+from tabyard.profiles.service import Profiles
+from tabyard.store.blobs import Blobs
+from tabyard.store.keyring import Keyring
+from tabyard.store.loose import LooseBlobs
+from tabyard.store.tables.accounts import organisations, projects
+
+CALLER = Caller("k", "p", "o", frozenset(Scope), operator=False)
+
+
+@pytest.fixture
+async def parts(database, tmp_path):
+    async with database.transaction() as transaction:
+        await transaction.execute(insert(organisations).values(id="o", name="o", created_at=now()))
+        await transaction.execute(
+            insert(projects).values(id="p", organisation_id="o", name="p", created_at=now())
+        )
+    settings = Settings(data_dir=tmp_path, max_profiles=3)
+    keyring = await Keyring.open(database, settings)
+    return database, Blobs(settings, keyring), keyring, settings
+
+
+@pytest.fixture
+def profiles(parts):
+    return Profiles(*parts)
+
+
+@pytest.fixture
+def upload(profiles, parts):
+    async def chunks():
+        yield b"archive"
+
+    return lambda profile_id=None, **defaults: profiles.store_upload(
+        CALLER, profile_id, lambda key: parts[1].put(key, chunks()), ProfileDefaults(**defaults)
+    )
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return lambda: {str(path.relative_to(tmp_path / "blobs")) for path in tmp_path.glob("blobs/profiles/p/*")}
+
+
+@pytest.fixture
+def later(monkeypatch):
+    def travel(**span):
+        for module in ("profiles.service", "profiles.records", "store.loose"):
+            monkeypatch.setattr(f"tabyard.{module}.now", lambda: now() + timedelta(**span))
+
+    return travel
+
+
+def new_site(profiles):
+    return profiles.sites.create("p", "Shop", "https://shop.example", None)
+
+
+async def remaining(profiles):
+    await profiles.sweep()
+    return {profile.id for profile in await profiles.of_project(CALLER)}
+
+
+async def test_browser_profiles_expire_30_days_after_their_last_start(profiles, upload, stored, later):
+    used, unused, site = await upload(), await upload(), await new_site(profiles)
+    later(days=29)
+    assert await remaining(profiles) == {used.id, unused.id, site.id}
+    await profiles.attach(CALLER, "s", used.id, False, BrowserSpec())
+    later(days=31)
+    assert await remaining(profiles) == {used.id, site.id}
+    assert stored() == used.saved.keys
+    later(days=3650)
+    assert await remaining(profiles) == {site.id}
+
+
+async def test_a_replaced_archive_outlives_the_sessions_starting_from_it(
+    database, parts, upload, stored, later
+):
+    size, loose = Dimensions(width=900, height=700), LooseBlobs(database, parts[1])
+    first = await upload(dimensions=size)
+    second = await upload(first.id, user_agent="Agent/1")
+    assert (first.revision, second.revision) == (1, 2)
+    assert second.defaults == ProfileDefaults(dimensions=size, user_agent="Agent/1")
+    await loose.sweep()
+    assert stored() == first.saved.keys | second.saved.keys
+    later(minutes=6)
+    await loose.sweep()
+    assert stored() == second.saved.keys
+
+
+async def test_a_sweep_undoes_attachments_whose_session_is_gone(profiles):
+    site = await new_site(profiles)
+    await profiles.attach(CALLER, "gone", site.id, False, BrowserSpec())
+    await profiles.attach(CALLER, "gone too", None, True, BrowserSpec())
+    assert await remaining(profiles) == {site.id}
+    assert (await profiles.get(CALLER, site.id)).state == "draft"
+
+
+async def test_racing_creates_stay_within_the_projects_limit(profiles, upload, stored):
+    made = await asyncio.gather(*(new_site(profiles) for _ in range(5)), return_exceptions=True)
+    assert [each.kind.code for each in made if isinstance(each, TabyardError)] == ["too_many_profiles"] * 2
+    with pytest.raises(TabyardError, match="3 profiles"):
+        await upload()
+    assert not stored()
