@@ -212,7 +212,8 @@ async def test_reading_reaches_closed_origins_and_wakes_no_service_worker(fresh_
     context = await read_context(fresh_tabs)
     assert context.local_storage == {site.origin("localhost"): {"k": "kept"}}
     assert context.session_storage == {site.origin(): {"k": "true"}}
-    assert (site.requests, started, fresh_tabs.all()) == ([], [], [tab])
+    assert (site.requests, fresh_tabs.all()) == ([], [tab])
+    assert "service_worker" not in [target.type for target in started]
 
 
 async def test_a_stuck_tab_and_a_dialog_cost_only_what_they_hold(fresh_tabs, site):

@@ -1,6 +1,7 @@
 """Steel's Context: a browser's cookies and site storage, as JSON."""
 
 import ipaddress
+import re
 from typing import Annotated, Any, Literal, Self, TypeVar
 from urllib.parse import urlsplit
 
@@ -11,6 +12,7 @@ T = TypeVar("T")
 MAX_SITES = 200
 MAX_COOKIES = 5000
 _DEFAULT_PORTS = {"http": 80, "https": 443}
+_NOT_IN_HOSTS = re.compile(r"[\x00-\x20%*<>\\^|\x7f]")
 
 Items = dict[str, str]
 KeyPath = str | list[str]
