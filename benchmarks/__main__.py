@@ -7,7 +7,7 @@ from pathlib import Path
 
 from playwright.async_api import async_playwright
 
-from benchmarks import gateway, sessions
+from benchmarks import gateway, sessions, sleep
 from benchmarks.bench import WARM, Bench, Benchmark, Ratio
 from tabyard.browser.programs import find_program
 from tabyard.core.settings import Settings
@@ -18,7 +18,15 @@ from tests.support.site import Site
 # Memory comes last, so that it is measured on a server that has done all the rest.
 BENCHMARKS: dict[str, Benchmark] = {
     benchmark.__name__: benchmark
-    for benchmark in (sessions.start, sessions.back_to_back, gateway.cdp, sessions.scrape, sessions.memory)
+    for benchmark in (
+        sessions.start,
+        sessions.back_to_back,
+        gateway.cdp,
+        sessions.scrape,
+        sleep.wake,
+        sleep.resume,
+        sessions.memory,
+    )
 }
 
 

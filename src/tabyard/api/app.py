@@ -7,6 +7,7 @@ from fastapi.routing import iter_route_contexts
 
 from tabyard.api import operations
 from tabyard.api.admin import keys, projects
+from tabyard.api.browsers import routes as browsers
 from tabyard.api.errors import handle_errors
 from tabyard.api.intake import Intake
 from tabyard.api.links import connect, viewer
@@ -14,9 +15,10 @@ from tabyard.api.links import files as file_links
 from tabyard.api.metrics import Metrics
 from tabyard.api.outcomes import Outcomes
 from tabyard.api.paths import PlainPaths, root_of
+from tabyard.api.profiles import routes as profiles
 from tabyard.api.reference import routes as reference
 from tabyard.api.services import Services
-from tabyard.api.steel import computer, context, quick, sessions, unavailable
+from tabyard.api.steel import computer, context, hibernation, quick, sessions, unavailable
 from tabyard.api.steel import files as steel_files
 
 # Matched in this order, so the busiest come first.
@@ -26,6 +28,9 @@ ROUTERS: list[APIRouter] = [
     quick.router,
     computer.router,
     context.router,
+    hibernation.router,
+    profiles.router,  # Before the browsers, whose names share a path with its list.
+    browsers.router,
     viewer.router,
     unavailable.router,
     steel_files.router,

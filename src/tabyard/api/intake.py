@@ -104,4 +104,6 @@ def _check_surrogates(document: object) -> None:
     try:
         json.dumps(document, ensure_ascii=False).encode()
     except UnicodeEncodeError:
-        raise INVALID_REQUEST("The body is not valid JSON in UTF-8: it has half of a surrogate pair.") from None
+        raise INVALID_REQUEST(
+            "The body is not valid JSON in UTF-8: it has half of a surrogate pair."
+        ) from None

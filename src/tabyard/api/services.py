@@ -11,6 +11,8 @@ from tabyard.core.settings import Settings
 
 if TYPE_CHECKING:
     from tabyard.files.service import Files
+    from tabyard.profiles.service import Profiles
+    from tabyard.sessions.idempotency import Idempotency
     from tabyard.sessions.service import Sessions
 
 
@@ -20,6 +22,8 @@ class Services:
     accounts: Accounts
     sessions: "Sessions"
     files: "Files"
+    profiles: "Profiles"
+    idempotency: "Idempotency"
 
 
 async def services_of(connection: HTTPConnection) -> Services:

@@ -8,6 +8,8 @@ from tabyard.browser.chrome import Chrome
 from tabyard.browser.dialogs import Dialogs
 from tabyard.browser.emulation import Emulation
 from tabyard.browser.files import BrowserFiles
+from tabyard.browser.freezer import Freezer
+from tabyard.browser.state.keeper import StateKeeper
 from tabyard.core.spec import BrowserSpec
 from tabyard.page.tabs import Tabs
 
@@ -26,6 +28,9 @@ class Browser:
         self.spec = spec
         self.tabs = chrome.tabs
         self.files = BrowserFiles(chrome, max_file_bytes, store_download)
+        assert chrome.processes
+        self.freezer = Freezer(chrome.processes)
+        self.state = StateKeeper(chrome, self.freezer)
         self._dialogs = Dialogs(chrome.tabs)
         self._emulation = Emulation(chrome.tabs, spec, chrome.version)
         self._parts: dict[object, Any] = {}
@@ -53,6 +58,7 @@ class Browser:
 
     async def destroy(self) -> None:
         try:
+            await self.state.close()
             await self.files.close()
         finally:
             await self.chrome.destroy()

@@ -23,7 +23,7 @@ from tabyard.cdp import CdpError
 from tabyard.core.errors import NOT_SERVED_HERE, SESSION_FAILED, SetupError
 from tabyard.core.settings import MB, Isolation, Settings
 from tabyard.core.spec import Kind
-from tabyard.core.tasks import Tasks
+from tabyard.core.tasks import Tasks, uninterrupted
 from tabyard.egress.network import Network
 from tabyard.egress.relay import Relay
 
@@ -76,8 +76,12 @@ class Launcher:
         ca_certificates: Sequence[str] = (),
         *,
         spawned: Callable[[ProcessTree], None] = lambda _: None,
+        fill: Callable[[Path], None] | None = None,
     ) -> Chrome:
-        """A browser with one blank tab. `spawned` hears of its processes as soon as they exist."""
+        """A browser with one blank tab.
+
+        `spawned` hears of its processes as soon as they exist. `fill` writes to its folder beforehand.
+        """
         program = find_program(kind, self._settings)
         if program is None:
             raise NOT_SERVED_HERE(
@@ -90,7 +94,9 @@ class Launcher:
             async with contextlib.AsyncExitStack() as on_failure:
                 chrome = self._new_chrome(kind, program)
                 on_failure.push_async_callback(chrome.destroy)
-                await _uninterrupted(lambda: prepare_profile(chrome.folder, kind, roots))
+                if fill:
+                    await uninterrupted(lambda: fill(chrome.folder))
+                await uninterrupted(lambda: prepare_profile(chrome.folder, kind, roots))
                 async with asyncio.timeout(LAUNCH_SECONDS):
                     await chrome.start(program, self._new_cgroup(chrome), spawned)
                 on_failure.pop_all()
@@ -125,15 +131,6 @@ class Launcher:
             if held > self._settings.session_memory_mb * MB:
                 log.warning("browser passed its memory limit", held_mb=held // MB)
                 running[leader].kill(out_of_memory=True)
-
-
-async def _uninterrupted(write: Callable[[], None]) -> None:
-    """A thread cannot be cancelled, so wait for it, or it would write into a folder already removed."""
-    writing = asyncio.get_running_loop().run_in_executor(None, write)
-    try:
-        await asyncio.shield(writing)
-    finally:
-        await asyncio.wait([writing])
 
 
 async def _choose_mounts(settings: Settings) -> Mounts | None:

@@ -22,6 +22,16 @@ def memory_guard() -> Literal["cgroup", "watchdog"]:
     return "cgroup" if delegated_cgroup() else "watchdog"
 
 
+def free_memory(limits: Path = Path("/sys/fs/cgroup")) -> int:
+    """What the machine can still give, or the container if that has a limit of its own."""
+    free: int = psutil.virtual_memory().available
+    with contextlib.suppress(OSError, ValueError):
+        limit = int((limits / "memory.max").read_text())
+        used = dict(line.split() for line in (limits / "memory.stat").read_text().splitlines())
+        free = min(free, limit - int(used["anon"]) - int(used["shmem"]))
+    return free
+
+
 async def memory_in_use(leaders: Collection[int]) -> dict[int, int]:
     """The bytes that each of these process trees holds, leaving out code, which all browsers share."""
 

@@ -3,7 +3,8 @@
 import asyncio
 import contextlib
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
 
 import structlog
 
@@ -44,6 +45,10 @@ class Pool:
 
     def parked(self, kind: Kind) -> int:
         return sum(berth.ready for berth in self._berths[kind])
+
+    async def launch_on(self, spec: BrowserSpec, fill: Callable[[Path], None]) -> Chrome:
+        """A new browser, for files that Chrome reads only as it starts."""
+        return await self._launcher.launch(spec.kind, spec.ca_certificates, fill=fill)
 
     async def take(self, spec: BrowserSpec) -> Chrome:
         """A browser that nobody has used. The caller destroys it."""

@@ -15,6 +15,14 @@ import psutil
 _POLL_SECONDS = 0.005
 _REAP_SECONDS = 10
 _FIRST_SPARE_DESCRIPTOR = 10
+_NOT_RUNNING = (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD)
+
+
+def _status(thread: int) -> str:
+    try:
+        return psutil.Process(thread).status()
+    except psutil.NoSuchProcess:
+        return psutil.STATUS_DEAD
 
 
 def pids_by_leader() -> dict[int, list[int]]:
@@ -40,6 +48,8 @@ class ProcessTree:
         self.keystone: psutil.Process | None = None
         """The first process of a PID namespace, whose death takes all the others with it."""
         self._gone = False
+        self._stopped = False
+        self._killed = False
         with contextlib.ExitStack() as copies:
             actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)]
             for descriptor, source in sockets.items():
@@ -58,7 +68,23 @@ class ProcessTree:
         """
         return [] if self._gone else pids_by_leader()[self.pid]
 
+    def set_stopped(self, stopped: bool) -> None:
+        if (stopped or self._stopped) and not self._killed:
+            self._signal(signal.SIGSTOP if stopped else signal.SIGCONT)
+        self._stopped = stopped
+
+    def all_stopped(self) -> bool:
+        """A signal takes a moment to reach a thread that is writing. This blocks for a moment too."""
+        for pid in self.pids():
+            with contextlib.suppress(OSError):
+                # Linux has a status for each thread.
+                threads = [int(task.name) for task in Path(f"/proc/{pid}/task").glob("*")] or [pid]
+                if any(_status(thread) not in _NOT_RUNNING for thread in threads):
+                    return False
+        return True
+
     def kill(self) -> None:
+        self._killed = True
         if self.keystone is None:
             self._signal(signal.SIGKILL)
             return

@@ -1,6 +1,7 @@
 """What a new browser finds in its folder: preferences, and the roots that it should trust."""
 
 import base64
+import contextlib
 import json
 import ssl
 import subprocess
@@ -9,10 +10,12 @@ from pathlib import Path
 
 from tabyard.browser.flags import PREFERENCES
 from tabyard.browser.programs import find_tool
+from tabyard.cdp import Json
 from tabyard.core.errors import INVALID_REQUEST, NOT_SERVED_HERE
 from tabyard.core.spec import Kind
 
 _CERTUTIL_SECONDS = 20
+_NEVER_INHERITED = ("download", "extensions", "pinned_tabs", "proxy", "session")
 _BEGIN, _END = "-----BEGIN CERTIFICATE-----", "-----END CERTIFICATE-----"
 
 
@@ -38,8 +41,22 @@ def prepare_profile(folder: Path, kind: Kind, roots: Sequence[bytes]) -> None:
         return
     # The preference behind Chrome's CACertificates policy.
     trust = {"certificates": {"ca_certificates": [base64.b64encode(root).decode() for root in roots]}}
-    (folder / "profile/Default").mkdir()
-    (folder / "profile/Default/Preferences").write_text(json.dumps(PREFERENCES | trust))
+    file = folder / "profile/Default/Preferences"
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(json.dumps(_merged(_saved_preferences(file), PREFERENCES) | trust))
+
+
+def _saved_preferences(file: Path) -> Json:
+    """A profile's own settings. Chrome too starts afresh from a file that it cannot read."""
+    with contextlib.suppress(OSError, ValueError, RecursionError):
+        if isinstance(saved := json.loads(file.read_bytes()), dict):
+            return {name: value for name, value in saved.items() if name not in _NEVER_INHERITED}
+    return {}
+
+
+def _merged(under: object, over: Json) -> Json:
+    base = under if isinstance(under, dict) else {}
+    return base | {k: _merged(base.get(k), v) if isinstance(v, dict) else v for k, v in over.items()}
 
 
 def _trust_through_nss(database: Path, roots: Sequence[bytes]) -> None:

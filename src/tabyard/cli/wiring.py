@@ -15,12 +15,19 @@ from tabyard.core.tasks import Tasks
 from tabyard.egress.network import Network
 from tabyard.files.service import Files
 from tabyard.hosts.local import LocalHost
+from tabyard.profiles.service import Profiles
+from tabyard.sessions.idempotency import Idempotency
+from tabyard.sessions.lifecycle import Lifecycle
+from tabyard.sessions.owner import Owner
 from tabyard.sessions.records import Records
+from tabyard.sessions.saving import Saver
 from tabyard.sessions.service import Sessions
+from tabyard.sessions.starting import Starter
 from tabyard.sessions.upkeep import UPKEEP_SECONDS, Upkeep
 from tabyard.store.blobs import Blobs
 from tabyard.store.database import Database
 from tabyard.store.keyring import Keyring
+from tabyard.store.loose import LooseBlobs
 
 _NODE_ID = "local"
 _SWEEP_SECONDS = 60
@@ -36,26 +43,40 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         network = Network(settings)
         files = Files(database, blobs, keyring, settings, network)
         accounts = Accounts(database, settings)
+        profiles = Profiles(database, blobs, keyring, settings)
 
         launcher = await stack.enter_async_context(Launcher.open(settings, network))
         host = LocalHost(await stack.enter_async_context(Pool.open(launcher, settings)), blobs, settings)
         stack.push_async_callback(host.close)
 
-        records = Records(database, _NODE_ID, settings.max_sessions)
-        sessions = host.owner = Sessions(records, host, files, keyring, settings)
-        stack.push_async_callback(sessions.close)
+        loose = LooseBlobs(database, blobs)
+        records = Records(database, loose, _NODE_ID, settings)
+        saver = Saver(host, loose, profiles, settings)
+        lifecycle = Lifecycle(records, host, saver, files, profiles)
+        stack.push_async_callback(lifecycle.tasks.drain, timeout=10)
+        host.owner = Owner(host, lifecycle, files)
+        starter = Starter(records, host, lifecycle, saver, files, profiles)
+        sessions = Sessions(records, host, lifecycle, starter, saver, keyring, settings)
         accounts.on_revoke(sessions.key_revoked)
 
-        upkeep = Upkeep(sessions, records, host)
-        await upkeep.vacate("The server stopped without warning.")
+        upkeep = Upkeep(records, host, lifecycle)
+        await upkeep.settle_after_crash()
         await records.offer_slots(settings.slots)
-        stack.push_async_callback(upkeep.vacate, "The server was stopped.")
+        stack.push_async_callback(upkeep.hibernate_all)
 
         chores = Tasks()
         stack.push_async_callback(chores.cancel)
         chores.repeat(upkeep.step, UPKEEP_SECONDS)
         chores.repeat(files.sweep, _SWEEP_SECONDS)
-        yield Services(settings=settings, accounts=accounts, sessions=sessions, files=files)
+        chores.repeat(profiles.sweep, _SWEEP_SECONDS)
+        yield Services(
+            settings=settings,
+            accounts=accounts,
+            sessions=sessions,
+            files=files,
+            profiles=profiles,
+            idempotency=Idempotency(database, keyring, settings),
+        )
 
 
 @contextlib.contextmanager

@@ -65,6 +65,8 @@ class Settings(BaseSettings):
     """Browsers that this machine may hold at once, parked ones aside."""
     session_memory_mb: int = Field(2048, ge=64)
     """Memory that one browser may use before its session ends."""
+    min_free_memory_mb: int = Field(300, ge=0)
+    """With less free memory than this, a sleeping browser is hibernated before another starts."""
 
     allow_private: Annotated[list[IPvAnyNetwork], NoDecode, Listed] = []
     """Private or loopback range (CIDR) that browsers may reach. Repeatable."""
@@ -79,6 +81,18 @@ class Settings(BaseSettings):
     """Lifetime of a session that asks for none."""
     max_timeout_seconds: int = Field(DAY, ge=1)
     """Longest lifetime that a session may ask for."""
+    sleep_after_seconds: int = Field(60, ge=1)
+    """How long a named browser stays awake unused, unless it asks otherwise."""
+    connection_idle_seconds: int = Field(300, ge=1)
+    """How long a named browser's connection may carry nothing, unless it asks otherwise."""
+    delete_after_idle_seconds: int = Field(7 * DAY, ge=1)
+    """How long a named browser is kept unused, unless it asks otherwise."""
+    hibernation_seconds: int = Field(7 * DAY, ge=1)
+    """How long any other session may stay hibernated."""
+    max_hibernation_mb: int = Field(10, ge=1)
+    """Largest state, compressed, for a hibernation that a caller asks for."""
+    max_state_mb: int = Field(300, ge=1)
+    """Largest state, compressed, for any other hibernation, a checkpoint or a fork."""
     max_body_mb: int = Field(16, ge=1)
     """Largest JSON request body."""
     idempotency_seconds: int = Field(DAY, ge=1)

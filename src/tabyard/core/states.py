@@ -8,14 +8,16 @@ class State(StrEnum):
     AWAKE = "awake"
     ASLEEP = "asleep"
     HIBERNATED = "hibernated"
+    RESUMING = "resuming"  # Like STARTING. Callers see it as hibernated.
     ENDED = "ended"
 
 
 MOVES: dict[State, frozenset[State]] = {
-    State.STARTING: frozenset({State.AWAKE, State.HIBERNATED, State.ENDED}),
+    State.STARTING: frozenset({State.AWAKE}),
     State.AWAKE: frozenset({State.ASLEEP, State.HIBERNATED, State.ENDED}),
     State.ASLEEP: frozenset({State.AWAKE, State.HIBERNATED, State.ENDED}),
-    State.HIBERNATED: frozenset({State.STARTING, State.ENDED}),
+    State.HIBERNATED: frozenset({State.RESUMING, State.ENDED}),
+    State.RESUMING: frozenset({State.AWAKE, State.HIBERNATED}),
     State.ENDED: frozenset(),
 }
 

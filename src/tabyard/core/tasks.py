@@ -58,6 +58,15 @@ class Tasks:
         return task
 
 
+async def uninterrupted(write: Callable[[], None]) -> None:
+    """A thread cannot be cancelled, so wait for it, or it would write into a folder already removed."""
+    writing = asyncio.get_running_loop().run_in_executor(None, write)
+    try:
+        await asyncio.shield(writing)
+    finally:
+        await asyncio.wait([writing])
+
+
 def _log_failure(task: asyncio.Task[Any]) -> None:
     if not task.cancelled() and (error := task.exception()):
         log.error("background task failed", exc_info=error)

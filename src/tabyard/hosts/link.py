@@ -10,6 +10,7 @@ import contextlib
 import json
 import os
 import socket
+import time
 from collections.abc import Callable
 from typing import cast
 
@@ -22,6 +23,7 @@ from tabyard.core.settings import MB
 from tabyard.hosts.link_rules import Answer, FileRules, Rewrite, concerns_us, decide
 
 MAX_COMMAND_BYTES = 100 * MB  # Chrome's own limit. It drops the connection without a word past that.
+_OPCODE_BITS = 0x0F
 _OPENED_BYTES = 64 * 1024
 _WRITE_BUFFER_BYTES = MB
 _MAX_WAITING_FRAMES = 256
@@ -75,6 +77,7 @@ class ChromeLink:
         *,
         ping_seconds: float,
         on_command: Callable[[], None],
+        on_held_command: Callable[["ChromeLink"], object],
         on_close: Callable[["ChromeLink"], None],
     ) -> None:
         self._chrome = chrome
@@ -82,7 +85,9 @@ class ChromeLink:
         self._files = files
         self._ping_seconds = ping_seconds
         self._on_command = on_command
+        self._on_held_command = on_held_command
         self._on_close = on_close
+        self._last_carried = time.monotonic()
         self._goodbye: bytes | None = None
         self._closed = asyncio.Event()
         self._silent_pings = 0
@@ -90,7 +95,9 @@ class ChromeLink:
         self._boundaries = Boundaries()
         self._waiting: list[bytes] = []
         # Towards Chrome.
-        self._held = b""
+        self._is_held = False
+        self._command_waits = False
+        self._unsent = b""
         self._owed = 0
         self._message_bytes = 0
 
@@ -117,6 +124,19 @@ class ChromeLink:
         finally:
             self.close(CloseCode.GOING_AWAY, "The connection was closed.")
 
+    @property
+    def quiet_seconds(self) -> float:
+        return 0 if self._command_waits else time.monotonic() - self._last_carried
+
+    def set_held(self, held: bool) -> None:
+        """A held link still answers pings, until a command arrives and waits."""
+        self._is_held = held
+        if self._command_waits and not held:
+            self._command_waits = False
+            if not self._client.is_closing():
+                self._client.resume_reading()
+                self._from_client(b"")
+
     def close(self, code: int, reason: str) -> None:
         if self._goodbye is not None:
             return
@@ -141,6 +161,7 @@ class ChromeLink:
         if self._client.is_closing():
             return
         self._client.write(data)
+        self._last_carried = time.monotonic()
         self._boundaries.follow(data)
         if self._waiting and self._boundaries.between_messages:
             self._client.writelines(self._waiting)
@@ -159,10 +180,13 @@ class ChromeLink:
 
     def _from_client(self, data: bytes) -> None:
         self._silent_pings = 0
-        if self._held:
-            data, self._held = self._held + data, b""
+        if self._unsent:
+            data, self._unsent = self._unsent + data, b""
         at = 0
         while at < len(data) and self._goodbye is None:
+            if self._is_held and (self._owed or data[at] & _OPCODE_BITS < Opcode.CLOSE):
+                self._hold_command()
+                break
             if self._owed:
                 part = data[at : at + self._owed]
                 self._to_chrome(part)
@@ -191,11 +215,18 @@ class ChromeLink:
                 self._owed = size + payload_size
                 if self._message_bytes > MAX_COMMAND_BYTES:
                     self.close(CloseCode.MESSAGE_TOO_BIG, "Chrome takes CDP messages of at most 100 MB.")
-        self._held = data[at:]
+        self._unsent = data[at:]
+
+    def _hold_command(self) -> None:
+        self._client.pause_reading()
+        if not self._command_waits:
+            self._command_waits = True
+            self._on_held_command(self)
 
     def _to_chrome(self, data: bytes) -> None:
         if not self._chrome.is_closing():
             self._chrome.write(data)
+        self._last_carried = time.monotonic()
         self._on_command()
 
     def _control(self, opcode: int, payload: bytes) -> None:

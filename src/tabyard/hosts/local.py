@@ -2,30 +2,34 @@
 
 import asyncio
 import functools
-import time
 
 from websockets.frames import CloseCode
 
 from tabyard.browser.browser import Browser
+from tabyard.browser.memory import free_memory
 from tabyard.browser.pool import Pool
 from tabyard.browser.programs import find_program
+from tabyard.browser.state.starting import take_chrome
+from tabyard.browser.state.summary import Summary, load_summary
 from tabyard.cdp import CdpClosed, CdpError
-from tabyard.core.errors import BROWSER_ERROR, SESSION_ENDED, SESSION_FAILED, ErrorCode
+from tabyard.core.errors import BROWSER_ERROR, SESSION_ENDED, SESSION_FAILED, ErrorCode, TabyardError
 from tabyard.core.settings import MB, Settings
 from tabyard.core.spec import Kind
 from tabyard.core.tasks import Tasks
 from tabyard.hosts.link import ChromeLink, shake_hands
 from tabyard.hosts.protocol import (
-    BrowserReport,
+    BrowserGone,
     Command,
     HostOwner,
     HostReport,
     Link,
+    Mode,
     R,
     Site,
     Started,
     StartOrder,
 )
+from tabyard.hosts.tenant import Tenant
 from tabyard.page.context import restore_context
 from tabyard.store.blobs import Blobs
 
@@ -33,31 +37,6 @@ MAX_LINKS = 32
 TOO_MANY_CONNECTIONS = ErrorCode(
     "too_many_connections", 429, f"A session takes at most {MAX_LINKS} CDP connections at once."
 )
-
-
-class _Tenant:
-    """A session's browser, and who is using it."""
-
-    def __init__(self, browser: Browser) -> None:
-        self.browser = browser
-        self.links: set[ChromeLink] = set()
-        self.commands_running = 0
-        self.last_active = time.monotonic()
-
-    def touch(self) -> None:
-        self.last_active = time.monotonic()
-
-    def report(self) -> BrowserReport:
-        return BrowserReport(idle_seconds=0 if self.commands_running else time.monotonic() - self.last_active)
-
-    def join(self, link: ChromeLink) -> None:
-        self.links.add(link)
-        self.browser.client_joined()
-        self.touch()
-
-    def leave(self, link: ChromeLink) -> None:
-        self.links.remove(link)
-        self.browser.client_left()
 
 
 class LocalHost:
@@ -68,75 +47,88 @@ class LocalHost:
         self._pool = pool
         self._blobs = blobs
         self._settings = settings
-        self._tenants: dict[str, _Tenant] = {}
+        self._tenants: dict[str, Tenant] = {}
         self._tasks = Tasks()
 
     async def start(self, order: StartOrder) -> Started:
+        saved = order.saved
+        summary = await load_summary(self._blobs, saved.summary_key) if saved and saved.summary_key else None
         store_download = functools.partial(self.owner.store_download, order.project_id, order.session_id)
-        chrome = await self._pool.take(order.spec)
+        chrome = await take_chrome(self._pool, order.spec, saved, self._blobs)
         browser = Browser(chrome, order.spec, self._settings.max_file_mb * MB, store_download)
         try:
-            await browser.start()
-            if order.context:
-                await restore_context(browser.tabs, order.context)
+            await self._prepare(browser, order, summary)
         except BaseException as error:
             self._tasks.spawn(browser.destroy())
             if isinstance(error, CdpError):
                 raise SESSION_FAILED(f"The browser failed as it started. {error.message}") from error
             raise
-        chrome.relay.open()
-        tenant = self._tenants[order.session_id] = _Tenant(browser)
+        tenant = self._tenants[order.session_id] = Tenant(browser, lambda: self.owner.wake(order.session_id))
         self._tasks.spawn(self._watch(order.session_id, tenant))
         return Started(user_agent=browser.user_agent)
 
     async def stop(self, session_id: str, reason: str) -> None:
         if (tenant := self._tenants.pop(session_id, None)) is None:
             return
+        tenant.evict()
         for link in tuple(tenant.links):
             link.close(CloseCode.GOING_AWAY, reason)
         try:
-            await tenant.browser.files.settle()
+            with tenant.browser.freezer.running():
+                await tenant.browser.files.settle()
         finally:
             self._tasks.spawn(tenant.browser.destroy())
+
+    async def set_mode(self, session_id: str, mode: Mode) -> None:
+        if tenant := self._tenants.get(session_id):
+            tenant.set_mode(mode)
+
+    async def close_quiet_links(self, session_id: str, seconds: int) -> None:
+        for link in tuple(self._tenant(session_id).links):
+            if link.quiet_seconds >= seconds:
+                link.close(CloseCode.GOING_AWAY, f"The connection carried nothing for {seconds} s.")
 
     async def report(self) -> HostReport:
         browsers = {session_id: tenant.report() for session_id, tenant in self._tenants.items()}
         return HostReport(browsers=browsers, warm=self._pool.parked(Kind.HEADLESS))
 
+    async def is_short_of_memory(self) -> bool:
+        return free_memory() < self._settings.min_free_memory_mb * MB
+
     async def perform(self, session_id: str, command: Command[R]) -> R:
         tenant = self._tenant(session_id)
-        tenant.commands_running += command.counts_as_activity
+        if command.counts_as_activity:
+            await tenant.running()
         try:
-            return await command.run(Site(tenant.browser, self._blobs))
+            with tenant.in_use() if command.counts_as_activity else tenant.browser.freezer.running():
+                return await command.run(Site(tenant.browser, self._blobs))
         except CdpClosed:
-            self._tenant(session_id)  # If the session ended meanwhile, that is the better explanation.
+            if self._tenants.get(session_id) is not tenant:
+                raise SESSION_ENDED(f"Session {session_id} gave up its browser during the call.") from None
             raise
-        finally:
-            if command.counts_as_activity:
-                tenant.commands_running -= 1
-                tenant.touch()
 
     async def open_link(self, session_id: str) -> Link:
         tenant = self._tenant(session_id)
+        await tenant.running()
         chrome = tenant.browser.chrome
         try:
-            transport = await shake_hands(await chrome.dial_devtools(), chrome.devtools_path)
-        except OSError as error:
-            raise BROWSER_ERROR("The browser did not accept a CDP connection.") from error
-        try:
+            with tenant.browser.freezer.running():
+                transport = await shake_hands(await chrome.dial_devtools(), chrome.devtools_path)
+        except (OSError, TabyardError) as error:
             self._tenant(session_id)
-            if len(tenant.links) >= MAX_LINKS:
-                raise TOO_MANY_CONNECTIONS(
-                    f"This session already has {MAX_LINKS} CDP connections. Close one."
-                )
-        except BaseException:
+            raise BROWSER_ERROR("The browser did not accept a CDP connection.") from error
+        if self._tenants.get(session_id) is not tenant:
             transport.abort()
-            raise
+            raise BrowserGone
+        if len(tenant.links) >= MAX_LINKS:
+            transport.abort()
+            raise TOO_MANY_CONNECTIONS(f"This session already has {MAX_LINKS} CDP connections. Close one.")
         link = ChromeLink(
             transport,
             tenant.browser.files,
             ping_seconds=self._settings.ping_seconds,
             on_command=tenant.touch,
+            on_held_command=lambda held: self._tasks.spawn(_wake_for(held, tenant)),
             on_close=tenant.leave,
         )
         tenant.join(link)
@@ -146,12 +138,24 @@ class LocalHost:
         await asyncio.gather(*(self.stop(each, "The server is stopping.") for each in list(self._tenants)))
         await self._tasks.drain(timeout=10)
 
-    def _tenant(self, session_id: str) -> _Tenant:
+    async def _prepare(self, browser: Browser, order: StartOrder, summary: Summary | None) -> None:
+        await browser.start()
+        if order.may_be_saved:
+            await browser.state.start(summary, user_data=bool(order.saved and order.saved.user_data))
+        for context in order.contexts:
+            await restore_context(browser.tabs, context)
+            browser.state.note(context)
+        for path, blob_key in order.files.items():
+            await browser.files.place(path, self._blobs.get(blob_key))
+        browser.chrome.relay.open()
+        await browser.state.reopen_tabs()
+
+    def _tenant(self, session_id: str) -> Tenant:
         if tenant := self._tenants.get(session_id):
             return tenant
-        raise SESSION_ENDED(f"Session {session_id} no longer has a browser.")
+        raise BrowserGone
 
-    async def _watch(self, session_id: str, tenant: _Tenant) -> None:
+    async def _watch(self, session_id: str, tenant: Tenant) -> None:
         detail = await tenant.browser.chrome.ended()
         if self._tenants.get(session_id) is tenant:
             try:
@@ -159,3 +163,13 @@ class LocalHost:
             finally:
                 if self._tenants.get(session_id) is tenant:
                     await self.stop(session_id, detail)
+
+
+async def _wake_for(link: ChromeLink, tenant: Tenant) -> None:
+    try:
+        await tenant.running()
+    except TabyardError as error:
+        link.close(CloseCode.TRY_AGAIN_LATER, error.message)
+    except BaseException:
+        link.close(CloseCode.INTERNAL_ERROR, "The browser could not be woken.")
+        raise

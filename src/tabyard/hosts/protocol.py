@@ -3,10 +3,13 @@
 import asyncio
 from collections.abc import AsyncIterable
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import ClassVar, Generic, Protocol, TypeVar
 
 from tabyard.browser.browser import Browser
 from tabyard.core.context import SessionContext
+from tabyard.core.errors import SESSION_ENDED, TabyardError
+from tabyard.core.saved import SavedState
 from tabyard.core.spec import BrowserSpec, Kind, Message
 from tabyard.store.blobs import Blobs
 
@@ -23,16 +26,35 @@ class Site:
 
 class Command(Message, Generic[R]):
     counts_as_activity: ClassVar[bool] = True
+    """Such a command wakes or resumes its session. Any other leaves it as it is."""
 
     async def run(self, site: Site) -> R:
         raise NotImplementedError
+
+
+class BrowserGone(TabyardError):
+    """The host has no such browser, and did nothing."""
+
+    def __init__(self) -> None:
+        super().__init__(SESSION_ENDED, "The session no longer has a browser.")
+
+
+class Mode(StrEnum):
+    RUNNING = "running"
+    HELD = "held"  # Clients and commands wait, so that nothing they do can miss a save.
+    FROZEN = "frozen"  # The same, and the first of them asks the host's owner to wake it.
 
 
 class StartOrder(Message):
     session_id: str
     project_id: str
     spec: BrowserSpec
-    context: SessionContext | None = None
+    saved: SavedState | None = None
+    contexts: tuple[SessionContext, ...] = ()
+    """Laid over the saved state, in order."""
+    files: dict[str, str] = {}  # noqa: RUF012
+    """The blob key of each of the session's files, by path."""
+    may_be_saved: bool = True
 
 
 class Started(Message):
@@ -41,6 +63,13 @@ class Started(Message):
 
 class BrowserReport(Message):
     idle_seconds: float
+    """Since the last command."""
+    unattended_seconds: float
+    """The same, except that a connected client counts as present."""
+    quiet_link_seconds: float
+    """The longest that one of its links has carried nothing."""
+    lost: bool
+    """It has died, and the host is telling its owner why."""
 
 
 class HostReport(Message):
@@ -67,7 +96,13 @@ class Host(Protocol):
     async def stop(self, session_id: str, reason: str) -> None:
         """Destroy a browser, giving its clients the reason. Stopping one that is gone does nothing."""
 
+    async def set_mode(self, session_id: str, mode: Mode) -> None: ...
+
+    async def close_quiet_links(self, session_id: str, seconds: int) -> None: ...
+
     async def report(self) -> HostReport: ...
+
+    async def is_short_of_memory(self) -> bool: ...
 
     async def perform(self, session_id: str, command: Command[R]) -> R: ...
 
@@ -76,6 +111,8 @@ class Host(Protocol):
 
 class HostOwner(Protocol):
     """What a host asks of the session layer on its own machine."""
+
+    async def wake(self, session_id: str) -> None: ...
 
     async def browser_lost(self, session_id: str, detail: str) -> None: ...
 

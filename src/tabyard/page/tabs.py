@@ -66,6 +66,15 @@ class Tabs:
             return tab
         return self.all()[-1] if self._tabs else await self.open()
 
+    async def front(self) -> Tab | None:
+        """The active tab, allowing for one that a client has brought to the front of its window."""
+        found = await self.connection.browser.send("Target.getTargets", {"filter": [{"type": "tab"}]})
+        # Chrome gives no ID that leads from these to their pages. The headless shell has no windows at all.
+        urls = {info["url"] for info in found["targetInfos"] if info.get("embedderData", {}).get("tabActive")}
+        ours = self._tabs.get(self._active_id or "")
+        likeliest_first = [*([ours] if ours else []), *reversed(self.all())]
+        return next((tab for tab in likeliest_first if tab.url in urls), next(iter(likeliest_first), None))
+
     async def activate(self, tab: Tab) -> None:
         self._active_id = tab.id
         await self.connection.browser.send("Target.activateTarget", {"targetId": tab.id})
@@ -100,13 +109,15 @@ class Tabs:
         hidden = {"url": "about:blank", "hidden": True, "background": True}
         active_id = self._active_id
         target = {"targetId": (await browser.send("Target.createTarget", hidden))["targetId"]}
-        # The headless shell announces even a hidden tab as a page.
-        if self._tabs.pop(target["targetId"], None):
-            self._active_id = active_id
         try:
-            attached = await browser.send("Target.attachToTarget", {**target, "flatten": True})
-            channel = self.connection.channel(attached["sessionId"])
-            yield Tab(target["targetId"], channel, "about:blank", None, in_default_context=True)
+            # The headless shell announces even a hidden tab as a page.
+            if tab := self._tabs.pop(target["targetId"], None):
+                self._active_id = active_id
+            else:
+                attached = await browser.send("Target.attachToTarget", {**target, "flatten": True})
+                channel = self.connection.channel(attached["sessionId"])
+                tab = Tab(target["targetId"], channel, "about:blank", None, in_default_context=True)
+            yield tab
         finally:
             browser.post("Target.closeTarget", target)
 
@@ -116,7 +127,7 @@ class Tabs:
 
     def _attached(self, event: Json, tab: Tab | None) -> None:
         info = event["targetInfo"]
-        if info["type"] == "other":  # A scratch tab.
+        if info["type"] == "other" or (info["type"] == "iframe" and tab is None):  # Part of a visit.
             return
         channel = self.connection.channel(event["sessionId"])
         if info["type"] == "page" and info["targetId"] not in self._tabs:
@@ -128,7 +139,9 @@ class Tabs:
             channel.on("Page.frameNavigated", lambda moved: self._navigated(owner, moved["frame"]))
             channel.post("Page.enable")
             # A frame may have navigated before its process heard that.
-            channel.post("Page.getFrameTree", then=lambda tree: self._navigated(owner, tree["frameTree"]["frame"]))
+            channel.post(
+                "Page.getFrameTree", then=lambda tree: self._navigated(owner, tree["frameTree"]["frame"])
+            )
         self._follow_children(channel, tab)
         channel.post("Target.setAutoAttach", {**_AUTO_ATTACH, "filter": _NESTED})
         target = self._targets[event["sessionId"]] = Target(info["type"], channel, tab)

@@ -1,9 +1,12 @@
 """Browser profiles, whose state is a pair of blobs that each save replaces."""
 
+import asyncio
 import contextlib
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable
+import tempfile
+from collections.abc import AsyncIterator
 from datetime import timedelta
+from typing import IO
 
 import structlog
 from sqlalchemy import select, update
@@ -12,23 +15,26 @@ from tabyard.core.errors import INVALID_REQUEST
 from tabyard.core.ids import now
 from tabyard.core.saved import SavedState, SaveOrder
 from tabyard.core.settings import MB, Settings
+from tabyard.core.tasks import uninterrupted
 from tabyard.hosts.commands.state import SaveState
 from tabyard.profiles.model import Perform, Profile, ProfileDefaults
 from tabyard.profiles.records import Change, Records, new_profile
+from tabyard.profiles.uploads import repack
+from tabyard.store.archives import store_compressed
+from tabyard.store.blobs import Blobs
 from tabyard.store.loose import LooseBlobs
 from tabyard.store.tables.files import loose_blobs
 
 log = structlog.get_logger()
 
-Write = Callable[[str], Awaitable[int]]
-"""Stores a user-data archive under the given blob key, and returns its size."""
 _READING_TIME = timedelta(minutes=5)
 """How long replaced blobs stay, for sessions that are starting from them."""
 
 
 class BrowserKind:
-    def __init__(self, records: Records, loose: LooseBlobs, settings: Settings) -> None:
+    def __init__(self, records: Records, blobs: Blobs, loose: LooseBlobs, settings: Settings) -> None:
         self._records = records
+        self._blobs = blobs
         self._loose = loose
         self._settings = settings
 
@@ -45,7 +51,7 @@ class BrowserKind:
             log.warning("profile saved in part", profile=profile.id, left_out=outcome.warnings)
 
     async def store_upload(
-        self, project_id: str, profile_id: str | None, write: Write, defaults: ProfileDefaults
+        self, project_id: str, profile_id: str | None, upload: IO[bytes], defaults: ProfileDefaults
     ) -> Profile:
         if profile_id is None:
             # Storing the archive makes this the first revision.
@@ -57,7 +63,7 @@ class BrowserKind:
         if profile.kind != "browser":
             raise INVALID_REQUEST("A site profile takes no user data. Import a storage state into it.")
         async with self._new_key(profile, "archive") as key:
-            saved = SavedState(archive_key=key, archive_bytes=await write(key), user_data=True)
+            saved = SavedState(archive_key=key, archive_bytes=await self._store(key, upload), user_data=True)
             async with storing as change:
                 given = {name: value for name, value in defaults if value is not None}
                 await change.set(defaults=change.profile.defaults.model_copy(update=given))
@@ -73,6 +79,12 @@ class BrowserKind:
             loose_blobs.c.delete_after <= now() + _READING_TIME,
         )
         return list(await change.transaction.scalars(released))
+
+    async def _store(self, key: str, upload: IO[bytes]) -> int:
+        limit = self._settings.max_profile_mb * MB
+        with await asyncio.to_thread(tempfile.TemporaryFile) as tar:
+            await uninterrupted(lambda: repack(upload, tar, limit))
+            return await store_compressed(self._blobs, key, tar, limit)
 
     @contextlib.asynccontextmanager
     async def _new_key(self, profile: Profile, part: str) -> AsyncIterator[str]:

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 from datetime import timedelta
+from typing import IO
 
 import structlog
 
@@ -12,7 +13,7 @@ from tabyard.core.ids import now
 from tabyard.core.settings import Settings
 from tabyard.core.spec import BrowserSpec
 from tabyard.core.states import EndReason
-from tabyard.profiles.browser_kind import BrowserKind, Write
+from tabyard.profiles.browser_kind import BrowserKind
 from tabyard.profiles.model import Attachment, Perform, Profile, ProfileDefaults, ProfileState, StartingPoint
 from tabyard.profiles.records import Change, Records, check_revision, new_profile
 from tabyard.profiles.site_kind import SiteKind, check_holder, check_idle, check_site
@@ -36,7 +37,7 @@ class Profiles:
     def __init__(self, database: Database, blobs: Blobs, keyring: Keyring, settings: Settings) -> None:
         self._records = Records(database, settings.max_profiles)
         self._loose = LooseBlobs(database, blobs)
-        self._browsers = BrowserKind(self._records, self._loose, settings)
+        self._browsers = BrowserKind(self._records, blobs, self._loose, settings)
         self._retention = timedelta(seconds=settings.profile_retention_seconds)
         self.sites = SiteKind(self._records, keyring, settings)
 
@@ -50,10 +51,10 @@ class Profiles:
         return (await self.get(caller, profile_id)).defaults
 
     async def store_upload(
-        self, caller: Caller, profile_id: str | None, write: Write, defaults: ProfileDefaults
+        self, caller: Caller, profile_id: str | None, archive: IO[bytes], defaults: ProfileDefaults
     ) -> Profile:
-        """Make a browser profile of the archive that `write` stores, or replace one's state with it."""
-        return await self._browsers.store_upload(caller.project_id, profile_id, write, defaults)
+        """Make a browser profile of an uploaded archive, or replace one's state with it."""
+        return await self._browsers.store_upload(caller.project_id, profile_id, archive, defaults)
 
     async def delete(self, caller: Caller, profile_id: str, revision: int | None) -> None:
         async with self._records.changing(caller.project_id, profile_id) as change:

@@ -52,7 +52,7 @@ class SessionFiles:
             command = PlaceFile(path=path, blob_key=stored.blob_key) if stored else RemoveFile(path=path)
             failure = None
             try:
-                await self.sessions.perform(self.session, command)
+                await self.sessions.perform_if_live(self.session, command)
             except TabyardError as error:
                 if error.kind is SESSION_ENDED:
                     return

@@ -1,34 +1,48 @@
 """Sessions and slots in the database. Every change is conditional on the version that its maker saw."""
 
 import dataclasses
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row, Select, delete, func, insert, literal, select, tuple_, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from tabyard.core.errors import CONFLICT, NO_CAPACITY, ErrorCode
+from tabyard.core.errors import CONFLICT, NO_CAPACITY, ErrorCode, TabyardError
 from tabyard.core.ids import now
+from tabyard.core.saved import SavedState
+from tabyard.core.settings import Settings
 from tabyard.core.spec import BrowserSpec, Message
 from tabyard.core.states import MOVES, EndReason, State
+from tabyard.profiles.model import Attachment
+from tabyard.sessions.clocks import after_move
 from tabyard.sessions.model import Face, Options, Session, SessionFilter
+from tabyard.sessions.turns import SESSION_BUSY
 from tabyard.store.database import Database
+from tabyard.store.loose import LooseBlobs
 from tabyard.store.tables.sessions import sessions, slots
 
 TOO_MANY_SESSIONS = ErrorCode(
     "too_many_sessions", 429, "The organisation has as many sessions awake as it may.", retryable=True
 )
 _RETRY_SECONDS = 5
-_COUNTED = (State.STARTING, State.AWAKE)
+_COUNTED = (State.STARTING, State.RESUMING, State.AWAKE)
 _WITHOUT_BROWSER = (State.HIBERNATED, State.ENDED)
 _FAILURES = [reason for reason in EndReason if reason.is_failure]
 _DUE_BATCH = 200
 
 
+def no_capacity() -> TabyardError:
+    return NO_CAPACITY("No machine has room for another browser just now.", retry_after=_RETRY_SECONDS)
+
+
 class Records:
-    def __init__(self, database: Database, node_id: str, max_awake: int) -> None:
+    def __init__(self, database: Database, loose: LooseBlobs, node_id: str, settings: Settings) -> None:
         self.node_id = node_id
         self._database = database
-        self._max_awake = max_awake
+        self._loose = loose
+        self._max_awake = settings.max_sessions
+        self._hibernation = timedelta(seconds=settings.hibernation_seconds)
 
     async def offer_slots(self, count: int) -> None:
         """Register this node's slots. Its earlier sessions must have given theirs back."""
@@ -36,53 +50,72 @@ class Records:
             await transaction.execute(delete(slots).where(slots.c.node_id == self.node_id))
             await transaction.execute(insert(slots), [{"node_id": self.node_id}] * count)
 
-    async def admit(self, session: Session) -> None:
-        """Add a starting session with a slot, or refuse it and add nothing."""
-        awake = select(func.count()).where(
-            sessions.c.organisation_id == session.organisation_id, sessions.c.state.in_(_COUNTED)
-        )
-        same_id = select(sessions.c.id).where(sessions.c.id == session.id).exists()
+    async def admit(self, starting: Sequence[Session]) -> None:
+        """Add one organisation's sessions with a slot each, or refuse them all and add nothing."""
+        same_id = select(sessions.c.id).where(sessions.c.id == starting[0].id)
         async with self._database.transaction() as transaction:
-            count, taken = (await transaction.execute(select(awake.scalar_subquery(), same_id))).one()
-            if taken:
-                raise CONFLICT(f"The session ID {session.id} is already in use.", param="sessionId")
-            if count >= self._max_awake:
-                raise TOO_MANY_SESSIONS(
-                    f"This organisation may have {self._max_awake} sessions awake. Release one first.",
-                    retry_after=_RETRY_SECONDS,
-                )
-            await transaction.execute(insert(sessions), _columns(vars(session)))
-            await self._claim_slot(transaction, session.id)
+            if await transaction.scalar(same_id):
+                raise CONFLICT(f"The session ID {starting[0].id} is already in use.", param="sessionId")
+            await self._check_cap(transaction, starting[0], len(starting))
+            for session in starting:
+                await transaction.execute(insert(sessions), _columns(vars(session)))
+                await self._claim_slot(transaction, session.id)
 
-    async def move(self, session: Session, to: State, **changes: Any) -> Session | None:
-        """Move a session to another state. None means that someone else changed it first."""
+    async def move(
+        self, session: Session, to: State, *, at: datetime | None = None, **changes: Any
+    ) -> Session:
         if to not in MOVES[session.state]:
             raise ValueError(f"A session cannot move from {session.state} to {to}.")
-        changes |= {
-            "state": to,
-            "version": session.version + 1,
-            "awake_ms": session.duration_ms,
-            "awake_since": now() if to is State.AWAKE else None,
-        }
-        if to in _WITHOUT_BROWSER:
-            changes["node_id"] = None
+        changes |= after_move(session, to, at or now(), self._hibernation)
+        return await self.change(
+            session, state=to, node_id=None if to in _WITHOUT_BROWSER else self.node_id, **changes
+        )
+
+    async def change(self, session: Session, **changes: Any) -> Session:
+        """The caps, the slot and the blobs follow in the same transaction."""
+        changes["version"] = session.version + 1
+        changed = dataclasses.replace(session, **changes)
+        old_blobs, new_blobs = (each.saved.keys if each.saved else set() for each in (session, changed))
+        unchanged = (sessions.c.id == session.id, sessions.c.version == session.version)
         async with self._database.transaction() as transaction:
-            moved = await transaction.execute(update(sessions).where(*_unchanged(session)), _columns(changes))
-            if not moved.rowcount:
-                return None
-            if to in _WITHOUT_BROWSER:
+            if changed.state in _COUNTED and session.state not in _COUNTED:
+                await self._check_cap(transaction, session, 1)
+            if not (
+                await transaction.execute(update(sessions).where(*unchanged), _columns(changes))
+            ).rowcount:
+                raise SESSION_BUSY(f"Session {session.id} changed meanwhile. Try again.")
+            if session.node_id and not changed.node_id:
                 await _free_slot(transaction, session.id)
-        return dataclasses.replace(session, **changes)
+            elif changed.node_id and not session.node_id:
+                await self._claim_slot(transaction, session.id)
+            for key in new_blobs - old_blobs:
+                await self._loose.claim(transaction, key)
+            await self._loose.release(transaction, sorted(old_blobs - new_blobs))
+        await self._loose.delete(sorted(old_blobs - new_blobs))
+        return changed
 
     async def erase(self, session: Session) -> bool:
         """Remove every trace of a session that nobody was given, if it is still the same one."""
         same = (sessions.c.id == session.id, sessions.c.link_salt == session.link_salt)
         async with self._database.transaction() as transaction:
             await _free_slot(transaction, select(sessions.c.id).where(*same).scalar_subquery())
-            return bool((await transaction.execute(delete(sessions).where(*same))).rowcount)
+            row = (
+                await transaction.execute(delete(sessions).where(*same).returning(sessions.c.saved))
+            ).first()
+            if row and row.saved:
+                await self._loose.release(transaction, sorted(SavedState.model_validate(row.saved).keys))
+        return row is not None
+
+    async def mark_seen(self) -> None:
+        async with self._database.transaction() as transaction:
+            await transaction.execute(update(sessions).where(self._is_here()).values(seen_at=now()))
 
     async def get(self, session_id: str) -> Session | None:
         return next(iter(await self._find(select(sessions).where(sessions.c.id == session_id))), None)
+
+    async def named(self, project_id: str, name: str) -> Session | None:
+        same = (sessions.c.project_id == project_id, sessions.c.name == name, sessions.c.ended_at.is_(None))
+        return next(iter(await self._find(select(sessions).where(*same))), None)
 
     async def page(
         self, project_id: str, wanted: SessionFilter, after: Session | None, limit: int | None
@@ -105,8 +138,18 @@ class Records:
         return dict.fromkeys(State, 0) | {State(state): count for state, count in map(tuple, rows)}
 
     async def on_this_node(self) -> list[Session]:
-        held = select(slots.c.session_id).where(slots.c.node_id == self.node_id)
-        return await self._find(select(sessions).where(sessions.c.id.in_(held)))
+        return await self._find(select(sessions).where(self._is_here()))
+
+    async def sleepers(self) -> list[Session]:
+        """This node's, the longest asleep first."""
+        asleep = select(sessions).where(self._is_here(), sessions.c.state == State.ASLEEP)
+        return await self._find(asleep.order_by(sessions.c.asleep_since))
+
+    async def free_slots(self) -> int:
+        [(count,)] = await self._database.rows(
+            select(func.count()).select_from(self._free_slots().subquery())
+        )
+        return int(count)
 
     async def due(self) -> list[Session]:
         return await self._find(select(sessions).where(sessions.c.deadline <= now()).limit(_DUE_BATCH))
@@ -114,31 +157,45 @@ class Records:
     async def _find(self, query: Select[Any]) -> list[Session]:
         return [_session(row) for row in await self._database.rows(query)]
 
+    def _is_here(self) -> ColumnElement[bool]:
+        return sessions.c.id.in_(select(slots.c.session_id).where(slots.c.node_id == self.node_id))
+
+    def _free_slots(self) -> Select[Any]:
+        return select(slots.c.id).where(slots.c.session_id.is_(None), slots.c.node_id == self.node_id)
+
+    async def _check_cap(self, transaction: AsyncConnection, session: Session, more: int) -> None:
+        awake = select(func.count()).where(
+            sessions.c.organisation_id == session.organisation_id, sessions.c.state.in_(_COUNTED)
+        )
+        if (await transaction.execute(awake)).scalar_one() + more > self._max_awake:
+            raise TOO_MANY_SESSIONS(
+                f"This organisation may have {self._max_awake} sessions awake. Release one first.",
+                retry_after=_RETRY_SECONDS,
+            )
+
     async def _claim_slot(self, transaction: AsyncConnection, session_id: str) -> None:
-        free = select(slots.c.id).where(slots.c.session_id.is_(None), slots.c.node_id == self.node_id)
-        chosen = free.limit(1).with_for_update(skip_locked=True).scalar_subquery()
+        chosen = self._free_slots().limit(1).with_for_update(skip_locked=True).scalar_subquery()
         claimed = await transaction.execute(
             update(slots).where(slots.c.id == chosen).values(session_id=session_id)
         )
         if not claimed.rowcount:
-            raise NO_CAPACITY("No machine has room for another browser just now.", retry_after=_RETRY_SECONDS)
+            raise no_capacity()
 
 
 async def _free_slot(transaction: AsyncConnection, session_id: str | ColumnElement[str]) -> None:
     await transaction.execute(update(slots).where(slots.c.session_id == session_id).values(session_id=None))
 
 
-def _unchanged(session: Session) -> list[ColumnElement[bool]]:
-    return [sessions.c.id == session.id, sessions.c.version == session.version]
-
-
 def _matching(project_id: str, wanted: SessionFilter) -> list[ColumnElement[bool]]:
+    states = wanted.states | {State.RESUMING} if State.HIBERNATED in wanted.states else wanted.states
     conditions = [
         sessions.c.project_id == project_id,
-        sessions.c.state.in_(sorted(wanted.states)),
+        sessions.c.state.in_(sorted(states)),
         sessions.c.face != Face.QUICK,
         *(sessions.c.metadata[key].as_string() == value for key, value in wanted.metadata.items()),
     ]
+    if wanted.name is not None:
+        conditions.append(sessions.c.name == wanted.name)
     if wanted.failed is not None:
         failed = sessions.c.end_reason.in_(_FAILURES)
         conditions.append(failed if wanted.failed else ~failed)
@@ -158,6 +215,8 @@ def _session(row: Row[Any]) -> Session:
         "state": State(row.state),
         "spec": BrowserSpec.model_validate(row.spec),
         "options": Options.model_validate(row.options),
+        "saved": row.saved and SavedState.model_validate(row.saved),
+        "profile": row.profile and Attachment.model_validate(row.profile),
         "end_reason": row.end_reason and EndReason(row.end_reason),
     }
     return Session(**(row._asdict() | typed))

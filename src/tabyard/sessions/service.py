@@ -1,94 +1,104 @@
-"""Starts, finds, uses and ends sessions."""
+"""What the faces do with sessions."""
 
 import asyncio
 import contextlib
 import secrets
-from collections.abc import AsyncIterable, AsyncIterator
-from datetime import timedelta
-
-import structlog
-from websockets.frames import CloseCode
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from typing import Any, TypeVar
 
 from tabyard.accounts.callers import Caller
-from tabyard.core.errors import INVALID_REQUEST, NOT_FOUND, SESSION_ENDED, SESSION_FAILED, TabyardError
-from tabyard.core.ids import new_uuid, now
+from tabyard.core.errors import INVALID_LINK, INVALID_REQUEST, NOT_FOUND, ErrorCode, TabyardError
 from tabyard.core.settings import Settings
 from tabyard.core.spec import BrowserSpec, Kind
 from tabyard.core.states import EndReason, State
-from tabyard.core.tasks import Tasks
-from tabyard.files.service import Files
-from tabyard.hosts.protocol import Command, Host, Link, R, StartOrder
+from tabyard.hosts.commands.pages import Touch
+from tabyard.hosts.protocol import BrowserGone, Command, Host, Link, R
 from tabyard.sessions.addresses import Addresses
-from tabyard.sessions.model import MILLISECOND, Face, Options, Session, SessionFilter, SessionRequest
+from tabyard.sessions.clocks import idle_deadline
+from tabyard.sessions.connections import Connections
+from tabyard.sessions.lifecycle import Lifecycle
+from tabyard.sessions.model import (
+    LIVE,
+    Face,
+    Options,
+    Session,
+    SessionFilter,
+    SessionRequest,
+    require_unended,
+)
+from tabyard.sessions.names import check_same_browser
 from tabyard.sessions.records import Records
+from tabyard.sessions.saving import Saver
+from tabyard.sessions.starting import Starter
+from tabyard.sessions.terms import Terms
 from tabyard.store.keyring import Keyring
 
-log = structlog.get_logger()
-
-START_SECONDS = 50  # Steel's SDKs give up after 60, and repeat the call.
+T = TypeVar("T")
+SESSION_HIBERNATED = ErrorCode("session_hibernated", 409, "The call needs a browser, and resumes none.")
 _QUICK_ACTION_MS = 120_000
-LIVE = frozenset({State.AWAKE, State.ASLEEP})
+_ATTEMPTS = 3
 
 
 class Sessions:
     def __init__(
-        self, records: Records, host: Host, files: Files, keyring: Keyring, settings: Settings
+        self,
+        records: Records,
+        host: Host,
+        lifecycle: Lifecycle,
+        starter: Starter,
+        saver: Saver,
+        keyring: Keyring,
+        settings: Settings,
     ) -> None:
         self.addresses = Addresses(records, keyring)
+        self.connections = Connections()
+        self.terms = Terms(settings)
         self._records = records
         self._host = host
-        self._files = files
-        self._settings = settings
-        self._tasks = Tasks()
-        self._links_by_key: dict[Link, str] = {}
+        self._lifecycle = lifecycle
+        self._starter = starter
+        self._saver = saver
 
     async def create(self, caller: Caller, request: SessionRequest) -> Session:
-        if request.id and (earlier := await self._records.get(request.id)):
-            # Steel's SDKs repeat a create whose answer was lost, and only a chosen ID gives that away.
-            asked = (caller.project_id, request.face, request.spec, request.options, request.metadata)
-            had = (earlier.project_id, earlier.face, earlier.spec, earlier.options, earlier.metadata)
-            if asked == had and earlier.state in LIVE and request.context is None:
-                return earlier
-        session = Session(
-            id=request.id or new_uuid(),
-            organisation_id=caller.organisation_id,
-            project_id=caller.project_id,
-            key_id=caller.key_id,
-            face=request.face,
-            state=State.STARTING,
-            version=0,
-            spec=request.spec,
-            options=request.options,
-            metadata=request.metadata,
-            link_salt=secrets.token_hex(16),
-            node_id=self._records.node_id,
-            created_at=now(),
-            deadline=now() + timedelta(seconds=2 * START_SECONDS),
-        )
-        order = StartOrder(
-            session_id=session.id, project_id=session.project_id, spec=session.spec, context=request.context
-        )
-        try:
-            await self._records.admit(session)
-            return await self._start(session, order)
-        except BaseException:
-            await self._tasks.finish(self._erase(session))
-            raise
+        # Steel's SDKs repeat a create whose answer was lost, and only a chosen ID gives that away.
+        if (
+            request.id
+            and (earlier := await self._records.get(request.id))
+            and earlier.answers(caller, request)
+        ):
+            return earlier
+        return await self._starter.create(caller, request)
+
+    async def obtain(
+        self, caller: Caller, request: SessionRequest, *, any_kind: bool
+    ) -> tuple[Session, bool]:
+        """The session of this name, awake, and whether it was made now."""
+        if request.name is None:
+            return await self.create(caller, request), True
+        async with self._lifecycle.turns.take(f"{caller.project_id}/{request.name}"):
+            if known := await self._records.named(caller.project_id, request.name):
+                check_same_browser(known, request, any_kind=any_kind)
+                if (known := await self._lifecycle.in_turn(known.id, self._rouse)).state is State.AWAKE:
+                    await self.perform(known, Touch())
+                    return known, False
+            return await self.create(caller, request), True
+
+    async def fork(self, caller: Caller, source: Session, count: int) -> list[Session]:
+        return await self._starter.fork(caller, require_unended(source), count)
 
     @contextlib.asynccontextmanager
     async def borrow(self, caller: Caller, spec: BrowserSpec) -> AsyncIterator[Session]:
         """An unlisted session for one quick action."""
-        session = await self.create(
-            caller, SessionRequest(Face.QUICK, spec, Options(timeout_ms=_QUICK_ACTION_MS))
-        )
+        request = SessionRequest(Face.QUICK, spec, Options(timeout_ms=_QUICK_ACTION_MS))
+        session = await self.create(caller, request)
         try:
             yield session
         finally:
-            await self._tasks.finish(self._erase(session))
+            await self._lifecycle.tasks.finish(self._lifecycle.erase(session))
 
     async def get(self, caller: Caller, session_id: str) -> Session:
         session = await self._records.get(session_id.lower())
-        if session is None or session.project_id != caller.project_id or _is_unlisted(session):
+        if session is None or session.project_id != caller.project_id or not session.is_listed:
             raise NOT_FOUND(f"This project has no session {session_id[:64]}.")
         return session
 
@@ -104,59 +114,84 @@ class Sessions:
     async def count(self, caller: Caller, wanted: SessionFilter) -> int:
         return await self._records.count(caller.project_id, wanted)
 
-    async def release(self, session: Session) -> None:
+    async def release(self, session: Session) -> Session:
         """Releasing a session that has ended changes nothing, so a repeated call succeeds."""
-        current: Session | None = session
-        while current and current.state is not State.ENDED:
-            if await self.end(current, EndReason.USER_REQUESTED):
-                return
-            current = await self._records.get(session.id)
+        return await self._lifecycle.in_turn(
+            session.id, lambda current: self._lifecycle.end(current, EndReason.USER_REQUESTED)
+        )
 
     async def release_all(self, caller: Caller) -> int:
         live = await self._records.page(caller.project_id, SessionFilter(LIVE), None, None)
-        await asyncio.gather(*map(self.release, live))
-        return len(live)
+        timed = [session for session in live if session.face is not Face.BROWSERS]
+        await asyncio.gather(*map(self.release, timed))
+        return len(timed)
 
-    async def end(self, session: Session, reason: EndReason, detail: str | None = None) -> bool:
-        """End a session unless it changed since it was read. Of several racing callers, one wins."""
-        if _is_unlisted(session):
-            return await self._tasks.finish(self._erase(session))
-        return await self._tasks.finish(self._end(session, reason, detail))
+    async def sleep(self, session: Session) -> Session:
+        return await self._unless_ended(session, self._lifecycle.sleep)
+
+    async def hibernate(self, session: Session) -> Session:
+        return await self._unless_ended(session, lambda live: self._lifecycle.hibernate(live, requested=True))
+
+    async def resume(self, session: Session) -> Session:
+        return await self._unless_ended(session, self._rouse)
+
+    async def save_profile(self, session: Session) -> bool:
+        async def save(current: Session) -> bool:
+            current = current if current.state in LIVE else await self._rouse(current)
+            sync = await self._saver.profile(current)
+            await self._records.change(current, profile_sync=sync)
+            return sync == "saved"
+
+        return await self._unless_ended(session, save)
+
+    async def amend(
+        self, session: Session, *, idle: Mapping[str, int | None], metadata: dict[str, str] | None
+    ) -> Session:
+        async def change(current: Session) -> Session:
+            changes: dict[str, Any] = {} if metadata is None else {"metadata": metadata}
+            if idle:
+                if current.options.idle is None:
+                    field = next(iter(idle))
+                    raise INVALID_REQUEST(f"This session has a timeout, so it takes no {field}.", param=field)
+                settings = current.options.idle.model_copy(update=idle)
+                changes["options"] = current.options.model_copy(update={"idle": settings})
+                changes["deadline"] = idle_deadline(settings, current.last_active_at)
+            return await self._records.change(current, **changes)
+
+        return await self._unless_ended(session, change)
+
+    async def rotate(self, session: Session) -> Session:
+        async def replace_salt(current: Session) -> Session:
+            rotated = await self._records.change(current, link_salt=secrets.token_hex(16))
+            self.connections.cut(current.link_salt, "The session's addresses were replaced.")
+            return rotated
+
+        return await self._unless_ended(session, replace_salt)
 
     async def perform(self, session: Session, command: Command[R]) -> R:
-        _require_browser(session)
-        return await self._host.perform(session.id, command)
+        return await self._with_browser(
+            session, lambda: self._host.perform(session.id, command), resume=command.counts_as_activity
+        )
+
+    async def perform_if_live(self, session: Session, command: Command[None]) -> None:
+        """For work that a hibernated session catches up on as it resumes."""
+        async with self._lifecycle.turns.take(session.id):
+            pass  # One that is resuming just now may have missed it.
+        with contextlib.suppress(BrowserGone):
+            await self._host.perform(session.id, command)
 
     @contextlib.asynccontextmanager
     async def link(self, session: Session, key_id: str | None) -> AsyncIterator[Link]:
-        """A CDP link. One that a key opened lasts no longer than that key."""
-        _require_browser(session)
-        link = await self._host.open_link(session.id)
-        if key_id:
-            self._links_by_key[link] = key_id
-        try:
+        """A CDP link. It lasts no longer than the key, or else the address, that opened it."""
+        link = await self._with_browser(session, lambda: self._host.open_link(session.id), resume=True)
+        with self.connections.admitted_by(key_id or session.link_salt, link):
+            current = session if key_id else await self._records.get(session.id)
+            if current is None or current.link_salt != session.link_salt:
+                raise INVALID_LINK("This address has been replaced.")
             yield link
-        finally:
-            self._links_by_key.pop(link, None)
-            link.close(CloseCode.GOING_AWAY, "The connection was closed.")
 
     def key_revoked(self, key_id: str) -> None:
-        for link, opener in self._links_by_key.items():
-            if opener == key_id:
-                link.close(CloseCode.POLICY_VIOLATION, "The key was revoked.")
-
-    def timeout_ms(self, asked: int | None) -> int:
-        most = self._settings.max_timeout_seconds * 1000
-        if asked is not None and asked > most:
-            raise INVALID_REQUEST(
-                f"timeout is at most {most} ms ({most / 3_600_000:g} hours).", param="timeout"
-            )
-        return asked or min(self._settings.default_timeout_seconds * 1000, most)
-
-    def check_region(self, region: str | None) -> None:
-        if region not in (None, self._settings.region):
-            message = f'region must be this server\'s own, "{self._settings.region}", or be left out.'
-            raise INVALID_REQUEST(message, param="region")
+        self.connections.cut(key_id, "The key was revoked.")
 
     def quick_kind(self) -> Kind:
         return Kind.SHELL if Kind.SHELL in self._host.kinds else Kind.HEADLESS
@@ -167,53 +202,25 @@ class Sessions:
     async def warm(self) -> int:
         return (await self._host.report()).warm
 
-    async def browser_lost(self, session_id: str, detail: str) -> None:
-        while (session := await self._records.get(session_id)) and session.state is not State.ENDED:
-            await self.end(session, EndReason.BROWSER_CRASHED, detail)
+    async def _rouse(self, session: Session) -> Session:
+        if session.state is State.HIBERNATED:
+            return await self._starter.resume(session)
+        return await self._lifecycle.wake(session)
 
-    async def store_download(
-        self, project_id: str, session_id: str, name: str, chunks: AsyncIterable[bytes]
-    ) -> str:
-        return await self._files.store_download(project_id, session_id, name, chunks)
+    async def _unless_ended(self, session: Session, step: Callable[[Session], Awaitable[T]]) -> T:
+        return await self._lifecycle.in_turn(session.id, lambda current: step(require_unended(current)))
 
-    async def close(self) -> None:
-        await self._tasks.drain(timeout=10)
+    async def _with_browser(self, session: Session, use: Callable[[], Awaitable[T]], *, resume: bool) -> T:
+        """The session may have given up its browser since it was read, or be about to get one."""
 
-    async def _start(self, session: Session, order: StartOrder) -> Session:
-        try:
-            async with asyncio.timeout(START_SECONDS):
-                started = await self._host.start(order)
-        except TimeoutError:
-            raise SESSION_FAILED(f"The browser was not ready within {START_SECONDS} s.") from None
-        deadline = now() + session.options.timeout_ms * MILLISECOND
-        awake = await self._records.move(
-            session, State.AWAKE, user_agent=started.user_agent, deadline=deadline
-        )
-        if awake is None:
-            raise SESSION_FAILED("The browser was lost as it started.")
-        log.info("session started", session=session.id, kind=session.spec.kind.value, face=session.face.value)
-        return awake
+        async def settle(current: Session) -> Session:
+            if current.state is State.HIBERNATED and not resume:
+                raise SESSION_HIBERNATED(f"Session {session.id} is hibernated. Resume it first.")
+            return await self._rouse(current) if resume else current
 
-    async def _end(self, session: Session, reason: EndReason, detail: str | None) -> bool:
-        ending = {"end_reason": reason, "end_detail": detail, "ended_at": now(), "deadline": None}
-        if not await self._records.move(session, State.ENDED, **ending):
-            return False
-        await self._host.stop(session.id, f"The session ended: {reason}.")
-        self._tasks.spawn(self._files.retire_session(session.id))
-        log.info("session ended", session=session.id, reason=reason.value, detail=detail)
-        return True
-
-    async def _erase(self, session: Session) -> bool:
-        # A refused create may share its ID with a running session, whose browser must be left alone.
-        if erased := await self._records.erase(session):
-            await self._host.stop(session.id, "The session ended.")
-        return erased
-
-
-def _is_unlisted(session: Session) -> bool:
-    return session.face is Face.QUICK or session.state is State.STARTING
-
-
-def _require_browser(session: Session) -> None:
-    if session.state is State.ENDED:
-        raise SESSION_ENDED(f"Session {session.id} has ended ({session.end_reason}).")
+        for _ in range(_ATTEMPTS):
+            with contextlib.suppress(BrowserGone):
+                if require_unended(session).state in LIVE:
+                    return await use()
+            session = await self._unless_ended(session, settle)
+        return await use()

@@ -1,53 +1,142 @@
-"""Acts on deadlines, and repairs differences between the records and the real browsers."""
+"""Acts on deadlines and idleness, and repairs differences between the records and the real browsers."""
 
 import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
 
+import structlog
+
+from tabyard.core.errors import TabyardError
+from tabyard.core.ids import now
 from tabyard.core.states import EndReason, State
-from tabyard.hosts.protocol import Host
-from tabyard.sessions.model import Session
+from tabyard.hosts.protocol import BrowserReport, Host
+from tabyard.sessions.checkpoints import Checkpoints
+from tabyard.sessions.clocks import idle_deadline
+from tabyard.sessions.lifecycle import Lifecycle
+from tabyard.sessions.model import LIVE, Session
 from tabyard.sessions.records import Records
-from tabyard.sessions.service import Sessions
+
+log = structlog.get_logger()
 
 UPKEEP_SECONDS = 0.5
+_SEEN_SECONDS = 5
+_ACTIVITY_LAG = timedelta(seconds=10)
+_SAVES_AT_ONCE = 4
+Chore = Callable[[], Awaitable[object]]
 
 
 class Upkeep:
-    def __init__(self, sessions: Sessions, records: Records, host: Host) -> None:
-        self._sessions = sessions
+    def __init__(self, records: Records, host: Host, lifecycle: Lifecycle) -> None:
         self._records = records
         self._host = host
+        self._lifecycle = lifecycle
+        self._checkpoints = Checkpoints(host, lifecycle)
+        self._next_seen = 0.0
+        self._tending: set[str] = set()
 
-    async def vacate(self, detail: str) -> None:
-        """Settle this node's sessions, whose browsers went, or are about to go, with the server."""
-        await self._end_overdue()
-        held = await self._records.on_this_node()
-        await asyncio.gather(*(self._sessions.end(session, EndReason.NODE_LOST, detail) for session in held))
+    async def settle_after_crash(self) -> None:
+        """Any session that this node holds as it starts lost its browser with the server."""
+        detail = "The server stopped without warning."
+        for session in await self._records.on_this_node():
+            if session.options.timeout_ms and _is_overdue(session) and not session.recovers:
+                await self._lifecycle.lose(session, EndReason.TIMEOUT, detail, session.deadline)
+            else:
+                await self._lifecycle.lose(session, EndReason.NODE_LOST, detail, session.seen_at)
+
+    async def hibernate_all(self) -> None:
+        at_once = asyncio.Semaphore(_SAVES_AT_ONCE)
+
+        async def put_away(session: Session) -> None:
+            try:
+                if session.is_listed:
+                    await self._lifecycle.hibernate(session)
+                    return
+            except TabyardError as error:
+                log.error("session not hibernated", session=session.id, reason=error.message)
+            await self._lifecycle.lose(session, EndReason.NODE_LOST, "The server was stopped.")
+
+        async def in_turn(session: Session) -> None:
+            async with at_once:
+                await self._lifecycle.in_turn(session.id, put_away)
+
+        await asyncio.gather(*map(in_turn, await self._records.on_this_node()), return_exceptions=True)
 
     async def step(self) -> None:
-        await self._end_overdue()
-        # A browser starts after its row and stops after it too. So one seen before the rows must have a
-        # row, and a row must have a browser in the later report, unless it has changed since.
-        before = await self._host.report()
-        held = {session.id: session for session in await self._records.on_this_node()}
-        after = await self._host.report()
-        for session_id in before.browsers.keys() - held.keys():
-            await self._host.stop(session_id, "The session ended.")
-        await asyncio.gather(
-            *(
-                self._check(session, after.browsers[session.id].idle_seconds)
-                if session.id in after.browsers
-                else self._sessions.end(session, EndReason.BROWSER_CRASHED, "The browser was lost.")
-                for session in held.values()
-                if session.state is not State.STARTING
-            )
-        )
+        """Only picks out the sessions that need something, so that one's slow save delays no other."""
+        held = await self._records.on_this_node()
+        browsers = (await self._host.report()).browsers
+        self._checkpoints.keep_only({session.id for session in held if session.state is State.AWAKE})
+        needy = {session.id for session in held if self._chore(session, browsers.get(session.id))}
+        needy |= {session.id for session in await self._records.due()}
+        needy |= browsers.keys() - {session.id for session in held}
+        for session_id in needy - self._tending:
+            self._tending.add(session_id)
+            self._lifecycle.tasks.spawn(self._tend(session_id))
+        if held and time.monotonic() > self._next_seen:
+            self._next_seen = time.monotonic() + _SEEN_SECONDS
+            await self._records.mark_seen()
 
-    async def _check(self, session: Session, idle_seconds: float) -> None:
-        limit = session.options.inactivity_ms
-        if limit is not None and idle_seconds * 1000 >= limit:
-            await self._sessions.end(session, EndReason.INACTIVITY_TIMEOUT)
+    async def _tend(self, session_id: str) -> None:
+        try:
+            async with self._lifecycle.turns.take(session_id):
+                session = await self._records.get(session_id)
+                browser = (await self._host.report()).browsers.get(session_id)
+                if browser and not (session and session.node_id):
+                    await self._host.stop(session_id, "The session ended.")
+                elif session and (chore := self._chore(session, browser)):
+                    await chore()
+        finally:
+            self._tending.remove(session_id)
 
-    async def _end_overdue(self) -> None:
-        await asyncio.gather(
-            *(self._sessions.end(due, EndReason.TIMEOUT) for due in await self._records.due())
-        )
+    def _chore(self, session: Session, browser: BrowserReport | None) -> Chore | None:
+        lifecycle, options = self._lifecycle, session.options
+        if session.state not in LIVE:
+            return (lambda: self._expire(session)) if _is_overdue(session) else None
+        if browser is None:
+            return lambda: lifecycle.lose(session, EndReason.BROWSER_CRASHED, "The browser was lost.")
+        if browser.lost:
+            return None
+        if session.state is State.AWAKE and (chore := self._note_activity(session, browser)):
+            return chore
+        if _is_overdue(session):
+            return lambda: self._expire(session)
+        if options.inactivity_ms is not None and browser.idle_seconds * 1000 >= options.inactivity_ms:
+            return lambda: self._retire(session)
+        if (idle := options.idle) and browser.quiet_link_seconds >= idle.connection_idle_seconds:
+            return lambda: self._host.close_quiet_links(session.id, idle.connection_idle_seconds)
+        if session.state is State.AWAKE and idle and browser.unattended_seconds >= idle.sleep_after_seconds:
+            return lambda: lifecycle.sleep(session)
+        if session.state is State.AWAKE and self._checkpoints.is_due(session):
+            return lambda: self._checkpoints.take(session)
+        return None
+
+    def _note_activity(self, session: Session, browser: BrowserReport) -> Chore | None:
+        """Records use now and then, and always before idleness would end the session."""
+        if not (idle := session.options.idle):
+            return None
+        active_at = now() - timedelta(seconds=browser.unattended_seconds)
+        deadline = idle_deadline(idle, active_at)
+        reprieved = _is_overdue(session) and deadline and deadline > now()
+        if reprieved or active_at - session.last_active_at > _ACTIVITY_LAG:
+            return lambda: self._records.change(session, last_active_at=active_at, deadline=deadline)
+        return None
+
+    async def _expire(self, session: Session) -> None:
+        if not session.is_listed or session.state is State.RESUMING:
+            await self._lifecycle.lose(session, EndReason.NODE_LOST, "The browser did not start.")
+        elif session.options.idle:
+            await self._lifecycle.end(session, EndReason.INACTIVITY_TIMEOUT)
+        else:
+            reason = EndReason.TIMEOUT if session.state in LIVE else EndReason.HIBERNATION_EXPIRED
+            await self._lifecycle.end(session, reason)
+
+    async def _retire(self, session: Session) -> None:
+        if session.options.on_inactive == "hibernate":
+            await self._lifecycle.hibernate(session)
+        else:
+            await self._lifecycle.end(session, EndReason.INACTIVITY_TIMEOUT)
+
+
+def _is_overdue(session: Session) -> bool:
+    return session.deadline is not None and session.deadline <= now()

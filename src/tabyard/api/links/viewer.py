@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query
 from fastapi.responses import HTMLResponse
 
 from tabyard.api.services import Served
+from tabyard.core.states import State
 from tabyard.hosts.commands.pages import Glimpse
 from tabyard.sessions.addresses import Grant
 
@@ -15,10 +16,11 @@ router = APIRouter(include_in_schema=False)
 _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>Tabyard session</title>
-<body style="margin:0;background:#16181d">
-<img alt="The browser's page" style="display:block;width:100vw;height:100vh;object-fit:contain"
- src="data:image/jpeg;base64,{picture}">
+<body style="margin:0;background:#16181d;color:#eee;font:1rem system-ui">{content}
 """
+_PICTURE = """<img alt="The browser's page" style="display:block;width:100vw;height:100vh;object-fit:contain"
+ src="data:image/jpeg;base64,{}">"""
+_RESTING = '<p style="margin-top:45vh;text-align:center">This browser is {}.</p>'
 _HEADERS = {
     "Refresh": "1",
     "Cache-Control": "no-store",
@@ -35,5 +37,8 @@ async def view(
     page_id: Annotated[str | None, Query(alias="pageId")] = None,
 ) -> HTMLResponse:
     session, _ = await services.sessions.addresses.redeem(session_id, token, Grant.WATCH, Grant.CONTROL)
-    picture = await services.sessions.perform(session, Glimpse(page_id=page_id))
-    return HTMLResponse(_PAGE.format(picture=base64.b64encode(picture).decode()), headers=_HEADERS)
+    content = _RESTING.format(session.shown_state)
+    if session.state is State.AWAKE:
+        picture = await services.sessions.perform(session, Glimpse(page_id=page_id))
+        content = _PICTURE.format(base64.b64encode(picture).decode())
+    return HTMLResponse(_PAGE.format(content=content), headers=_HEADERS)

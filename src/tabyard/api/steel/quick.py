@@ -81,7 +81,7 @@ class _Errand:
     async def capture(self, body: PageRequest, **wanted: Any) -> Captured:
         sessions = self.services.sessions
         check_project(self.caller, body.project_id)
-        sessions.check_region(body.region)
+        sessions.terms.check_region(body.region)
         if body.use_proxy not in (None, False):
             raise not_available("useProxy")
         extension = one_extension(body.tabyard, body.kuiper) or QuickExtension()

@@ -13,7 +13,7 @@ from tabyard.api.urls import PublicUrls, Urls
 from tabyard.core.spec import Dimensions, Kind
 from tabyard.core.states import EndReason, State
 from tabyard.sessions.addresses import Grant
-from tabyard.sessions.model import Session
+from tabyard.sessions.model import LIVE, ProfileSync, Session
 
 Status = Literal["live", "released", "failed", "hibernated"]
 
@@ -28,6 +28,12 @@ class ExtensionAnswer(CamelAnswer):
     expires_at: datetime | None
     ended_at: datetime | None
     release_detail: str | None
+    name: str | None
+    on_inactive: Literal["release", "hibernate"]
+    on_crash: Literal["end", "recover"]
+    recovered_at: datetime | None
+    profile_sync: ProfileSync | None
+    warnings: list[str]
 
 
 class SessionAnswer(CamelAnswer):
@@ -42,6 +48,11 @@ class SessionAnswer(CamelAnswer):
     interactive_debug_url: str | None
     dimensions: Dimensions
     timeout: int
+    """0 for a browser that /v1/browsers made, which has none."""
+    hibernated_until: datetime | None
+    recovered_at: datetime | None
+    profile_id: str | None
+    persist_profile: bool
     inactivity_timeout: int | None
     duration: int
     user_agent: str | None
@@ -83,9 +94,15 @@ class _Presenter:
             locale=spec.locale,
             timezone=spec.timezone,
             metadata=session.metadata,
-            expires_at=session.deadline,
+            expires_at=session.deadline if session.state in LIVE else None,
             ended_at=session.ended_at,
             release_detail=session.end_detail,
+            name=session.name,
+            on_inactive=options.on_inactive,
+            on_crash=options.on_crash,
+            recovered_at=session.recovered_at,
+            profile_sync=session.profile_sync,
+            warnings=session.warnings,
         )
         return SessionAnswer(
             id=session.id,
@@ -98,7 +115,11 @@ class _Presenter:
             session_viewer_url=viewer_url,
             interactive_debug_url=control_url or None,
             dimensions=spec.dimensions,
-            timeout=options.timeout_ms,
+            timeout=options.timeout_ms or 0,
+            hibernated_until=None if session.state in LIVE else session.deadline,
+            recovered_at=session.recovered_at,
+            profile_id=session.profile.profile_id if session.profile else None,
+            persist_profile=bool(session.profile and session.profile.saves_back),
             inactivity_timeout=options.inactivity_ms,
             duration=session.duration_ms,
             user_agent=session.user_agent,
@@ -122,4 +143,4 @@ Presenter = Annotated[_Presenter, Depends(_presenter)]
 def _status(session: Session) -> Status:
     if session.end_reason:
         return "failed" if session.end_reason.is_failure else "released"
-    return "hibernated" if session.state is State.HIBERNATED else "live"
+    return "hibernated" if session.shown_state is State.HIBERNATED else "live"

@@ -6,13 +6,15 @@ from uuid import UUID
 
 from pydantic import Field
 
+from tabyard.accounts.callers import Caller
 from tabyard.api.bodies import CamelBody
+from tabyard.api.services import Services
 from tabyard.core.context import SessionContext
 from tabyard.core.errors import INVALID_REQUEST, NOT_AVAILABLE, TabyardError
 from tabyard.core.fields import Certificate, KindName, Locale, Metadata, Timezone, UserAgent
 from tabyard.core.spec import DESKTOP_DIMENSIONS, MOBILE_DIMENSIONS, BrowserSpec, Dimensions, Kind
+from tabyard.profiles.model import ProfileDefaults
 from tabyard.sessions.model import Face, Options, SessionRequest
-from tabyard.sessions.service import Sessions
 
 T = TypeVar("T")
 Milliseconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -71,6 +73,8 @@ class CreateSession(CamelBody):
     debug_config: DebugConfig = DebugConfig()
     stealth_config: StealthConfig = StealthConfig()
     concurrency: int = 1
+    profile_id: str | None = Field(None, max_length=64)
+    persist_profile: bool = False
     tabyard: Extension | None = None
     kuiper: Extension | None = Field(None, description="Another name for `tabyard`.")
 
@@ -78,8 +82,6 @@ class CreateSession(CamelBody):
     optimize_bandwidth: Unavailable = None
     proxy_url: Unavailable = None
     use_proxy: Unavailable = None
-    profile_id: Unavailable = None
-    persist_profile: Unavailable = None
     credentials: Unavailable = None
     solve_captcha: Unavailable = None
     extensions: Unavailable = None
@@ -99,30 +101,46 @@ def one_extension(tabyard: T | None, kuiper: T | None) -> T | None:
     return tabyard or kuiper
 
 
-def read_request(body: CreateSession, sessions: Sessions) -> SessionRequest:
+async def read_request(body: CreateSession, caller: Caller, services: Services) -> SessionRequest:
     extension = one_extension(body.tabyard, body.kuiper) or Extension()
     prefix = "kuiper" if body.kuiper else "tabyard"
     _refuse_unavailable(body, extension, prefix)
-    sessions.check_region(body.region)
+    terms = services.sessions.terms
+    terms.check_region(body.region)
+    if extension.on_inactive == "hibernate" and body.inactivity_timeout is None:
+        raise INVALID_REQUEST(f"{prefix}.onInactive needs an inactivityTimeout.", param="inactivityTimeout")
+    saved = (
+        await services.profiles.defaults(caller, body.profile_id) if body.profile_id else ProfileDefaults()
+    )
     mobile = body.device_config.device == "mobile"
     spec = BrowserSpec(
         kind=_kind(body.headless, extension.kind, prefix),
-        dimensions=_dimensions(body.dimensions, mobile),
+        dimensions=_dimensions(body.dimensions, mobile, saved.dimensions),
         mobile=mobile,
-        user_agent=body.user_agent or None,
+        user_agent=body.user_agent or saved.user_agent,
         locale=extension.locale,
         timezone=extension.timezone,
         ca_certificates=tuple(body.ca_certificates),
     )
     options = Options(
-        timeout_ms=sessions.timeout_ms(_whole(body.timeout)),
+        timeout_ms=terms.timeout_ms(_whole(body.timeout)),
         inactivity_ms=_whole(body.inactivity_timeout),
+        on_inactive=extension.on_inactive,
+        on_crash=extension.on_crash,
         namespace=body.namespace,
         interactive=body.debug_config.interactive,
         fullscreen=body.fullscreen,
     )
-    session_id = str(body.session_id) if body.session_id else None
-    return SessionRequest(Face.STEEL, spec, options, session_id, extension.metadata, body.session_context)
+    return SessionRequest(
+        Face.STEEL,
+        spec,
+        options,
+        id=str(body.session_id) if body.session_id else None,
+        metadata=extension.metadata,
+        context=body.session_context,
+        profile_id=body.profile_id or None,
+        persist_profile=body.persist_profile,
+    )
 
 
 def _refuse_unavailable(body: CreateSession, extension: Extension, prefix: str) -> None:
@@ -144,11 +162,7 @@ def _refuse_unavailable(body: CreateSession, extension: Extension, prefix: str) 
         "optimizeBandwidth": any(bandwidth.values()) if isinstance(bandwidth, dict) else bandwidth,
         "proxyUrl": body.proxy_url,
         "useProxy": body.use_proxy not in (None, False),
-        "profileId": body.profile_id,
-        "persistProfile": body.persist_profile,
         f"{prefix}.provider": extension.provider not in ("tabyard", "kuiper"),
-        f"{prefix}.onInactive": extension.on_inactive != "release",
-        f"{prefix}.onCrash": extension.on_crash != "end",
         f"{prefix}.record": extension.record,
         f"{prefix}.egress": extension.egress,
     }
@@ -165,9 +179,9 @@ def _kind(headless: bool | None, kind: Kind | None, prefix: str) -> Kind:
     return kind
 
 
-def _dimensions(asked: DimensionsBody | None, mobile: bool) -> Dimensions:
+def _dimensions(asked: DimensionsBody | None, mobile: bool, saved: Dimensions | None) -> Dimensions:
     if asked is None:
-        return MOBILE_DIMENSIONS if mobile else DESKTOP_DIMENSIONS
+        return MOBILE_DIMENSIONS if mobile else saved or DESKTOP_DIMENSIONS
     least = MOBILE_DIMENSIONS
     if mobile and (asked.width < least.width or asked.height < least.height):
         message = f"dimensions must be at least {least.width}x{least.height} on a mobile device."

@@ -15,8 +15,7 @@ from tabyard.api.steel.session_request import CreateSession, read_request
 from tabyard.core.states import State
 from tabyard.hosts.commands.pages import ListPages
 from tabyard.sessions.addresses import Grant
-from tabyard.sessions.model import SessionFilter
-from tabyard.sessions.service import LIVE
+from tabyard.sessions.model import LIVE, SessionFilter
 
 router = APIRouter(prefix="/v1/sessions", tags=["Sessions"])
 
@@ -62,7 +61,7 @@ async def create_session(
 ) -> SessionAnswer:
     """Start a browser of the session's own, with one blank tab."""
     check_project(caller, body.project_id)
-    wanted = read_request(body, services.sessions)
+    wanted = await read_request(body, caller, services)
     return present.session(caller, await unless_hung_up(request, services.sessions.create(caller, wanted)))
 
 
@@ -89,7 +88,7 @@ async def list_sessions(
 
 @router.post("/release")
 async def release_all_sessions(caller: Writer, services: Served) -> Outcome:
-    """Release every live session of the project."""
+    """Release every live session of the project, except those that /v1/browsers made."""
     count = await services.sessions.release_all(caller)
     return Outcome(message=f"Released {count} session{'' if count == 1 else 's'}.")
 
@@ -113,7 +112,8 @@ async def get_live_details(
 ) -> LiveDetails:
     """The session's open tabs, each with a viewer address."""
     session = await services.sessions.get(caller, session_id)
-    pages = await services.sessions.perform(session, ListPages())
+    hibernated = session.shown_state is State.HIBERNATED
+    pages = [] if hibernated else await services.sessions.perform(session, ListPages())
     viewer = present.address(caller, session, Grant.WATCH)
     return LiveDetails(
         ws_url=present.address(caller, session, Grant.CONNECT),

@@ -22,6 +22,13 @@ class ListPages(Command[list[PageInfo]]):
         ]
 
 
+class Touch(Command[None]):
+    """Counts as a use of the browser, and does nothing else."""
+
+    async def run(self, site: Site) -> None:
+        return None
+
+
 class Glimpse(Command[bytes]):
     """A JPEG of one tab, or of the active one."""
 

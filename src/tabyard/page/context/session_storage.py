@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 from tabyard.cdp import Json
 from tabyard.core.context import Items
-from tabyard.page.context.visits import load, visiting
+from tabyard.page.context.visits import Frame, load, visiting
 from tabyard.page.context.web_storage import read_items, write_items
 from tabyard.page.tabs import Tab
 
@@ -29,7 +29,7 @@ async def read_session_storage(tab: Tab) -> dict[str, Items]:
     tree = await tab.channel.send("Page.getFrameTree")
     sites = dict(_untouched.get(tab, {}))
     for origin, frame_id in dict(_first_party_frames(tree["frameTree"])).items():
-        sites[origin] = await read_items(tab, "sessionStorage", frame_id)
+        sites[origin] = await read_items(Frame(tab.channel, frame_id), "sessionStorage")
     return {origin: items for origin, items in sites.items() if items}
 
 

@@ -5,7 +5,9 @@ import base64
 import contextlib
 import functools
 import json
+import re
 from collections.abc import AsyncIterator
+from dataclasses import dataclass
 from importlib import resources
 from typing import Any
 
@@ -13,6 +15,10 @@ from tabyard.cdp import CdpError, Channel, Json
 from tabyard.page.tabs import Tab
 
 LOAD_TIMEOUT = 10.0
+EMPTY_PATH = "/.well-known/tabyard-empty"
+_STORAGE_KEY = re.compile(
+    r"(?P<origin>(?P<scheme>https?)://[^/@]+)/(\^0(?P<top>https?://[^/^]+)|(?P<nested>\^31))?"
+)
 _EMPTY_PAGE: Json = {
     "responseCode": 200,
     "responseHeaders": [
@@ -24,38 +30,82 @@ _EMPTY_PAGE: Json = {
 }
 
 
+@dataclass(frozen=True)
+class Frame:
+    channel: Channel
+    id: str
+
+
+def frames_for(storage_key: str) -> list[str]:
+    """The origins of nested frames whose innermost has this storage. Empty if no later frame can."""
+    if not (key := _STORAGE_KEY.fullmatch(storage_key)):
+        return []
+    if key["nested"]:  # A site's frame in its own page, with another site in between.
+        return [key["origin"], f"{key['scheme']}://between.invalid", key["origin"]]
+    return [key["top"], key["origin"]] if key["top"] else [key["origin"]]
+
+
 class Visitor:
     """Shows empty documents in a tab. `visiting` makes one."""
 
     def __init__(self, tab: Tab) -> None:
         self.tab = tab
         self._scheme = ""
+        self._last_frame_id = ""
 
     async def visit(self, origin: str) -> None:
         self._scheme = origin.partition(":")[0]
-        await load(self.tab, origin + "/")
+        await load(self.tab, origin + EMPTY_PATH)
 
-    def answer(self, paused: Json) -> None:
+    async def visit_area(self, storage_key: str) -> Frame:
+        """A frame that has this storage, which may be partitioned by the site around it."""
+        top, *embedded = frames_for(storage_key)
+        await self.visit(top)
+        frame = Frame(self.tab.channel, self.tab.id)
+        for origin in embedded:
+            frame = await self._embed(frame, origin)
+        return frame
+
+    async def cut_off(self, channel: Channel) -> None:
+        await asyncio.gather(
+            channel.send("Page.enable"),
+            channel.send("Network.enable"),
+            channel.send("Network.setBypassServiceWorker", {"bypass": True}),
+            channel.send("Fetch.enable"),
+        )
+
+    async def _embed(self, parent: Frame, origin: str) -> Frame:
+        self._scheme = origin.partition(":")[0]
+        await run_script(parent.channel, parent.id, ("web_storage.js",), "embed", origin + EMPTY_PATH)
+        frame_id, connection = self._last_frame_id, parent.channel.connection
+        try:
+            attached = await connection.browser.send(
+                "Target.attachToTarget", {"targetId": frame_id, "flatten": True}
+            )
+        except CdpError:  # It shares its parent's process.
+            return Frame(parent.channel, frame_id)
+        channel = connection.channel(attached["sessionId"])
+        channel.on("Fetch.requestPaused", functools.partial(self.answer, channel))
+        await self.cut_off(channel)
+        return Frame(channel, frame_id)
+
+    def answer(self, channel: Channel, paused: Json) -> None:
         request = {"requestId": paused["requestId"]}
         if paused["resourceType"] == "Document" and paused["request"]["url"].startswith(self._scheme + ":"):
-            self.tab.channel.post("Fetch.fulfillRequest", request | _EMPTY_PAGE)
+            self._last_frame_id = paused["frameId"]
+            channel.post("Fetch.fulfillRequest", request | _EMPTY_PAGE)
         else:
             # Chrome tries https in place of http, and goes back to http when that fails.
-            self.tab.channel.post("Fetch.failRequest", request | {"errorReason": "ConnectionRefused"})
+            channel.post("Fetch.failRequest", request | {"errorReason": "ConnectionRefused"})
 
 
 @contextlib.asynccontextmanager
 async def visiting(tab: Tab) -> AsyncIterator[Visitor]:
     """Cut a tab off from the network and from service workers."""
     visitor, channel = Visitor(tab), tab.channel
-    with channel.listening("Fetch.requestPaused", visitor.answer):
+    with channel.listening("Fetch.requestPaused", functools.partial(visitor.answer, channel)):
         try:
-            await asyncio.gather(
-                channel.send("Page.enable"),
-                channel.send("Network.enable"),
-                channel.send("Network.setBypassServiceWorker", {"bypass": True}),
-                channel.send("Fetch.enable"),
-            )
+            await visitor.cut_off(channel)
             yield visitor
         finally:
             # A navigation that is still held would otherwise go on to the site.

@@ -17,3 +17,15 @@ function writeItems(area, items) {
     throw error;
   }
 }
+
+function replaceItems(area, items) {
+  globalThis[area].clear();
+  for (const [key, value] of items) globalThis[area].setItem(key, value);
+}
+
+// A frame's storage is partitioned by the sites around it.
+function embed(src) {
+  const frame = Object.assign(document.createElement("iframe"), { src });
+  document.body.append(frame);
+  return new Promise((resolve) => frame.addEventListener("load", () => resolve()));
+}

@@ -1,6 +1,8 @@
-from sqlalchemy import JSON, BigInteger, Column, ForeignKey, Index, Integer, String, Table
+from sqlalchemy import JSON, BigInteger, Column, ForeignKey, Index, Integer, String, Table, text
 
 from tabyard.store.tables.columns import Moment, metadata
+
+_NAMED = text("name IS NOT NULL AND ended_at IS NULL")
 
 sessions = Table(
     "sessions",
@@ -10,6 +12,7 @@ sessions = Table(
     Column("project_id", ForeignKey("projects.id"), nullable=False),
     Column("key_id", ForeignKey("keys.id"), nullable=False),
     Column("face", String, nullable=False),
+    Column("name", String),
     Column("state", String, nullable=False),
     Column("version", Integer, nullable=False),  # Counts changes, so that each can be conditional.
     Column("spec", JSON, nullable=False),
@@ -20,6 +23,15 @@ sessions = Table(
     Column("node_id", String),
     Column("awake_ms", BigInteger, nullable=False),  # Earlier periods; the current one began at awake_since.
     Column("awake_since", Moment),
+    Column("asleep_since", Moment),
+    Column("time_left_ms", BigInteger),
+    Column("last_active_at", Moment, nullable=False),
+    Column("seen_at", Moment),
+    Column("saved", JSON(none_as_null=True)),
+    Column("warnings", JSON, nullable=False),
+    Column("recovered_at", Moment),
+    Column("profile", JSON(none_as_null=True)),
+    Column("profile_sync", String),
     Column("deadline", Moment, index=True),
     Column("end_reason", String),
     Column("end_detail", String),
@@ -28,6 +40,7 @@ sessions = Table(
     Index(None, "project_id", "created_at", "id"),
     Index(None, "project_id", "state", "created_at", "id"),
     Index(None, "organisation_id", "state"),
+    Index(None, "project_id", "name", unique=True, sqlite_where=_NAMED, postgresql_where=_NAMED),
 )
 
 # One row for each browser that a node can hold. A session claims one before its browser starts.

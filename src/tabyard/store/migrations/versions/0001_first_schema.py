@@ -129,6 +129,7 @@ def upgrade() -> None:
         sa.Column("project_id", sa.String(), nullable=False),
         sa.Column("key_id", sa.String(), nullable=False),
         sa.Column("face", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=True),
         sa.Column("state", sa.String(), nullable=False),
         sa.Column("version", sa.Integer(), nullable=False),
         sa.Column("spec", sa.JSON(), nullable=False),
@@ -139,6 +140,15 @@ def upgrade() -> None:
         sa.Column("node_id", sa.String(), nullable=True),
         sa.Column("awake_ms", sa.BigInteger(), nullable=False),
         sa.Column("awake_since", sa.DateTime(), nullable=True),
+        sa.Column("asleep_since", sa.DateTime(), nullable=True),
+        sa.Column("time_left_ms", sa.BigInteger(), nullable=True),
+        sa.Column("last_active_at", sa.DateTime(), nullable=False),
+        sa.Column("seen_at", sa.DateTime(), nullable=True),
+        sa.Column("saved", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("warnings", sa.JSON(), nullable=False),
+        sa.Column("recovered_at", sa.DateTime(), nullable=True),
+        sa.Column("profile", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("profile_sync", sa.String(), nullable=True),
         sa.Column("deadline", sa.DateTime(), nullable=True),
         sa.Column("end_reason", sa.String(), nullable=True),
         sa.Column("end_detail", sa.String(), nullable=True),
@@ -157,6 +167,14 @@ def upgrade() -> None:
     )
     op.create_index(
         "ix_sessions_project_id_created_at_id", "sessions", ["project_id", "created_at", "id"], unique=False
+    )
+    op.create_index(
+        "ix_sessions_project_id_name",
+        "sessions",
+        ["project_id", "name"],
+        unique=True,
+        sqlite_where=sa.text("name IS NOT NULL AND ended_at IS NULL"),
+        postgresql_where=sa.text("name IS NOT NULL AND ended_at IS NULL"),
     )
     op.create_index(
         "ix_sessions_project_id_state_created_at_id",

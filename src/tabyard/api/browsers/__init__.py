@@ -1,0 +1,1 @@
+"""The named-browser face: sessions that are asked for by name, sleep when idle, and have no timeout."""

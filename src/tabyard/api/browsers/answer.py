@@ -1,0 +1,106 @@
+"""A session, as /v1/browsers shows it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Literal
+
+from fastapi import Depends
+from pydantic import BaseModel, ConfigDict
+
+from tabyard.accounts.callers import Caller, Scope
+from tabyard.api.services import Served, Services
+from tabyard.api.urls import PublicUrls, Urls
+from tabyard.core.spec import Kind
+from tabyard.core.states import EndReason, State
+from tabyard.sessions.addresses import Grant
+from tabyard.sessions.model import Session
+
+BrowserState = Literal["awake", "asleep", "hibernated", "stopped", "failed"]
+
+_STATES: dict[State, BrowserState] = {
+    State.AWAKE: "awake",
+    State.ASLEEP: "asleep",
+    State.HIBERNATED: "hibernated",
+    State.ENDED: "stopped",
+}
+
+
+class Usage(BaseModel):
+    awake_seconds: float
+    proxy_bytes: int = 0
+    egress_bytes: int = 0
+
+
+class BrowserAnswer(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    id: str
+    name: str | None
+    kind: Kind
+    region: str
+    state: BrowserState
+    cdp_url: str | None = None
+    """Null without the `url` scope, and once the browser has ended. So is `live_url`."""
+    live_url: str | None = None
+    sleep_after_seconds: int | None = None
+    """The three idle settings are null for a session that /v1/sessions made."""
+    connection_idle_seconds: int | None = None
+    delete_after_idle_seconds: int | None = None
+    metadata: dict[str, str]
+    proxy: None = None
+    egress: None = None
+    profile_id: str | None
+    profile_sync: Literal["pending", "saved", "failed"] | None
+    usage: Usage
+    created_at: datetime
+    last_active_at: datetime
+    recovered_at: datetime | None
+    """When it last went back to a checkpoint, after a crash."""
+    warnings: list[str]
+    """What its last save left out."""
+    end_reason: EndReason | None
+
+
+@dataclass(frozen=True)
+class _Presenter:
+    services: Services
+    urls: PublicUrls
+
+    def browser(self, caller: Caller, session: Session) -> BrowserAnswer:
+        answer = self.without_addresses(session)
+        return answer if session.state is State.ENDED else self.add_addresses(answer, caller, session)
+
+    def without_addresses(self, session: Session) -> BrowserAnswer:
+        failed = session.end_reason and session.end_reason.is_failure
+        return BrowserAnswer(
+            id=session.id,
+            name=session.name,
+            kind=session.spec.kind,
+            region=self.services.settings.region,
+            state="failed" if failed else _STATES[session.shown_state],
+            **(session.options.idle.model_dump() if session.options.idle else {}),
+            metadata=session.metadata,
+            profile_id=session.profile.profile_id if session.profile else None,
+            profile_sync=session.profile_sync,
+            usage=Usage(awake_seconds=session.duration_ms / 1000),
+            created_at=session.created_at,
+            last_active_at=session.last_active_at,
+            recovered_at=session.recovered_at,
+            warnings=session.warnings,
+            end_reason=session.end_reason,
+        )
+
+    def add_addresses(self, answer: BrowserAnswer, caller: Caller, session: Session) -> BrowserAnswer:
+        if not caller.can(Scope.URL):
+            return answer
+        path = self.services.sessions.addresses.path
+        view = Grant.CONTROL if session.options.interactive else Grant.WATCH
+        cdp_url, live_url = self.urls.ws(path(session, Grant.CONNECT)), self.urls.http(path(session, view))
+        return answer.model_copy(update={"cdp_url": cdp_url, "live_url": live_url})
+
+
+async def _presenter(services: Served, urls: Urls) -> _Presenter:
+    return _Presenter(services, urls)
+
+
+Presenter = Annotated[_Presenter, Depends(_presenter)]

@@ -1,0 +1,59 @@
+"""Stops and continues a browser's processes."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Iterator
+
+from tabyard.browser.processes import ProcessTree
+from tabyard.core.errors import BROWSER_ERROR
+
+_STOP_SECONDS = 10
+
+
+class Freezer:
+    def __init__(self, processes: ProcessTree) -> None:
+        self._processes = processes
+        self._asleep = False
+        self._borrowers = 0
+        self._copiers = 0
+
+    def set_asleep(self, asleep: bool) -> None:
+        if asleep != self._asleep:
+            self._asleep = asleep
+            self._apply()
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        """Let a sleeping browser answer the server for a moment."""
+        self._borrowers += 1
+        self._apply()
+        try:
+            yield
+        finally:
+            self._borrowers -= 1
+            self._apply()
+
+    @contextlib.asynccontextmanager
+    async def still(self) -> AsyncIterator[None]:
+        """No thread runs meanwhile, so the browser's files are as a power cut would leave them: whole."""
+        self._copiers += 1
+        try:
+            await self._stop_every_thread()
+            yield
+        finally:
+            self._copiers -= 1
+            self._apply()
+
+    async def _stop_every_thread(self) -> None:
+        try:
+            async with asyncio.timeout(_STOP_SECONDS):
+                while True:
+                    self._apply()  # Again each time, for a process that was just being born.
+                    if await asyncio.to_thread(self._processes.all_stopped):
+                        return
+                    await asyncio.sleep(0.002)
+        except TimeoutError:
+            raise BROWSER_ERROR("The browser could not be paused to copy its files.") from None
+
+    def _apply(self) -> None:
+        self._processes.set_stopped(self._copiers > 0 or (self._asleep and not self._borrowers))

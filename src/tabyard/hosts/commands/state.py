@@ -1,0 +1,20 @@
+"""Saving a browser's state. The blobs go straight from the host to the store."""
+
+from tabyard.core.saved import SaveOrder, SaveOutcome, Unsaved
+from tabyard.hosts.protocol import Command, Site
+
+
+class SaveState(Command[SaveOutcome]):
+    counts_as_activity = False
+
+    order: SaveOrder
+
+    async def run(self, site: Site) -> SaveOutcome:
+        return await site.browser.state.save(self.order, site.blobs)
+
+
+class ReadUnsaved(Command[Unsaved]):
+    counts_as_activity = False
+
+    async def run(self, site: Site) -> Unsaved:
+        return await site.browser.state.unsaved()

@@ -1,0 +1,76 @@
+"""A session's browser on this machine, and who is using it."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Awaitable, Callable, Iterator
+
+from tabyard.browser.browser import Browser
+from tabyard.hosts.link import ChromeLink
+from tabyard.hosts.protocol import BrowserGone, BrowserReport, Mode
+
+
+class Tenant:
+    def __init__(self, browser: Browser, wake: Callable[[], Awaitable[object]]) -> None:
+        self.browser = browser
+        self.links: set[ChromeLink] = set()
+        self._wake = wake
+        self._mode = Mode.RUNNING
+        self._gone = False
+        self._not_held = asyncio.Event()
+        self._commands = 0
+        self._last_active = self._last_attended = time.monotonic()
+
+    def set_mode(self, mode: Mode) -> None:
+        self._mode = mode
+        self.browser.freezer.set_asleep(mode is Mode.FROZEN)
+        if mode is Mode.HELD:
+            self._not_held.clear()
+        else:
+            self._not_held.set()
+        for link in tuple(self.links):
+            link.set_held(mode is not Mode.RUNNING)
+
+    def evict(self) -> None:
+        self._gone = True
+        self._not_held.set()
+
+    async def running(self) -> None:
+        """Wait out a save, and wake a sleeper. Whoever holds a browser bounds the time for which it does."""
+        while self._mode is not Mode.RUNNING and not self._gone:
+            await (self._not_held.wait() if self._mode is Mode.HELD else self._wake())
+        if self._gone:
+            raise BrowserGone
+
+    def touch(self) -> None:
+        self._last_active = time.monotonic()
+
+    @contextlib.contextmanager
+    def in_use(self) -> Iterator[None]:
+        self._commands += 1
+        try:
+            yield
+        finally:
+            self._commands -= 1
+            self.touch()
+
+    def report(self) -> BrowserReport:
+        now = time.monotonic()
+        idle = 0 if self._commands else now - self._last_active
+        return BrowserReport(
+            idle_seconds=idle,
+            unattended_seconds=0 if self.links else min(idle, now - self._last_attended),
+            quiet_link_seconds=max((link.quiet_seconds for link in self.links), default=0),
+            lost=not self.browser.chrome.alive,
+        )
+
+    def join(self, link: ChromeLink) -> None:
+        self.links.add(link)
+        link.set_held(self._mode is not Mode.RUNNING)
+        self.browser.client_joined()
+        self.touch()
+
+    def leave(self, link: ChromeLink) -> None:
+        self.links.remove(link)
+        self._last_attended = time.monotonic()
+        self.browser.client_left()

@@ -1,0 +1,39 @@
+"""The session layer's answers to its own machine's host."""
+
+from collections.abc import AsyncIterable
+
+from tabyard.core.errors import NOT_FOUND, TabyardError
+from tabyard.core.states import EndReason
+from tabyard.files.service import Files
+from tabyard.hosts.protocol import BrowserGone, Host
+from tabyard.sessions.lifecycle import Lifecycle
+from tabyard.sessions.model import LIVE, Session
+
+
+class Owner:
+    def __init__(self, host: Host, lifecycle: Lifecycle, files: Files) -> None:
+        self._host = host
+        self._lifecycle = lifecycle
+        self._files = files
+
+    async def wake(self, session_id: str) -> None:
+        if (await self._lifecycle.in_turn(session_id, self._lifecycle.wake)).state not in LIVE:
+            raise BrowserGone
+
+    async def browser_lost(self, session_id: str, detail: str) -> None:
+        async def settle(session: Session) -> None:
+            # By its turn, the session may have resumed in another browser.
+            browser = (await self._host.report()).browsers.get(session_id)
+            if browser is None or browser.lost:
+                await self._lifecycle.lose(session, EndReason.BROWSER_CRASHED, detail)
+
+        try:
+            await self._lifecycle.in_turn(session_id, settle)
+        except TabyardError as error:
+            if error.kind is not NOT_FOUND:
+                raise
+
+    async def store_download(
+        self, project_id: str, session_id: str, name: str, chunks: AsyncIterable[bytes]
+    ) -> str:
+        return await self._files.store_download(project_id, session_id, name, chunks)

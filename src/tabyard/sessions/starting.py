@@ -1,0 +1,188 @@
+"""Gives sessions their browsers: new ones, forks, and those that resume."""
+
+import asyncio
+import contextlib
+import dataclasses
+import secrets
+from collections.abc import AsyncIterator, Sequence
+from datetime import timedelta
+
+import structlog
+
+from tabyard.accounts.callers import Caller
+from tabyard.core.errors import CONFLICT, SESSION_FAILED, ErrorCode
+from tabyard.core.ids import new_uuid, now
+from tabyard.core.saved import SavedState, SaveOutcome
+from tabyard.core.states import State
+from tabyard.files.service import Files
+from tabyard.files.shelves import Shelf
+from tabyard.hosts.protocol import Host, StartOrder
+from tabyard.profiles.model import StartingPoint
+from tabyard.profiles.service import Profiles
+from tabyard.sessions.lifecycle import Lifecycle
+from tabyard.sessions.model import LIVE, Face, Session, SessionRequest, require_unended
+from tabyard.sessions.records import Records
+from tabyard.sessions.room import Room
+from tabyard.sessions.saving import Saver
+
+log = structlog.get_logger()
+
+NO_TIME_LEFT = ErrorCode("no_time_left", 409, "The hibernated session has used all of its timeout.")
+START_SECONDS = 50  # Steel's SDKs give up after 60, and repeat the call.
+_FORKS_AT_ONCE = 4
+
+
+class Starter:
+    def __init__(
+        self,
+        records: Records,
+        host: Host,
+        lifecycle: Lifecycle,
+        saver: Saver,
+        files: Files,
+        profiles: Profiles,
+    ) -> None:
+        self._records = records
+        self._host = host
+        self._lifecycle = lifecycle
+        self._saver = saver
+        self._files = files
+        self._profiles = profiles
+        self._room = Room(records, host, lifecycle)
+
+    async def create(self, caller: Caller, request: SessionRequest) -> Session:
+        admitted = [self._new_session(caller, request)]
+        async with self._admitting(admitted):
+            session, point = admitted[0], StartingPoint()
+            if request.profile_id or request.persist_profile:
+                profile = await self._profiles.attach(
+                    caller, session.id, request.profile_id, request.persist_profile, session.spec
+                )
+                admitted[0] = dataclasses.replace(session, profile=profile)
+                sync = "pending" if profile.saves_back else None
+                session = await self._records.change(session, profile=profile, profile_sync=sync)
+                point = await self._profiles.starting_point(profile)
+            contexts = tuple(filter(None, (point.context, request.context)))
+            return await self._open(
+                await self._start(session, _order(session, point.saved, contexts=contexts))
+            )
+
+    async def fork(self, caller: Caller, source: Session, count: int) -> list[Session]:
+        if source.profile and source.profile.kind == "site":
+            raise CONFLICT("This session holds a site profile, which only one browser may be signed in with.")
+        request = SessionRequest(source.face, source.spec, source.options, metadata=source.metadata)
+        forks = [self._new_session(caller, request) for _ in range(count)]
+        at_once = asyncio.Semaphore(_FORKS_AT_ONCE)
+
+        async def start(fork: Session, state: SaveOutcome) -> Session:
+            async with at_once:
+                started = await self._start(fork, _order(fork, state.saved))
+            return await self._records.change(started, warnings=list(state.warnings))
+
+        async with self._admitting(forks):
+            async with self._state_of(source.id) as state:
+                try:
+                    async with asyncio.TaskGroup() as group:
+                        starts = [group.create_task(start(fork, state)) for fork in forks]
+                except ExceptionGroup as failures:
+                    raise failures.exceptions[0] from None
+            return [await self._open(started.result()) for started in starts]
+
+    async def resume(self, session: Session) -> Session:
+        """The caller holds the session's turn. If this fails, the session stays hibernated."""
+        if session.time_left_ms == 0:
+            raise NO_TIME_LEFT(f"Session {session.id} has used all of its timeout. Fork it, or release it.")
+        resuming = await self._room.claim_slots(1, lambda: self._records.move(session, State.RESUMING))
+        try:
+            await self._room.find_memory()
+            files = await self._files.on(Shelf(session.project_id, session.id))
+            order = _order(session, session.saved, files={file.path: file.blob_key for file in files})
+            await self._launch(order)
+            sync = session.profile_sync and "pending"
+            checkpoint = session.saved if session.recovers else None
+            return await self._records.move(resuming, State.AWAKE, saved=checkpoint, profile_sync=sync)
+        except BaseException:
+            await self._host.stop(session.id, "The session did not resume.")
+            await self._records.move(resuming, State.HIBERNATED)
+            raise
+
+    def _new_session(self, caller: Caller, request: SessionRequest) -> Session:
+        return Session(
+            id=request.id or new_uuid(),
+            organisation_id=caller.organisation_id,
+            project_id=caller.project_id,
+            key_id=caller.key_id,
+            face=request.face,
+            name=request.name,
+            state=State.STARTING,
+            version=0,
+            spec=request.spec,
+            options=request.options,
+            metadata=request.metadata,
+            link_salt=secrets.token_hex(16),
+            node_id=self._records.node_id,
+            created_at=now(),
+            last_active_at=now(),
+            time_left_ms=request.options.timeout_ms,
+            deadline=now() + timedelta(minutes=15),
+        )
+
+    @contextlib.asynccontextmanager
+    async def _admitting(self, starting: Sequence[Session]) -> AsyncIterator[None]:
+        """Admits all or none, and leaves no trace of any if the block fails."""
+
+        async def erase() -> None:
+            for session in starting:
+                await self._lifecycle.erase(session)
+
+        try:
+            await self._room.claim_slots(len(starting), lambda: self._records.admit(starting))
+            for _ in starting:
+                await self._room.find_memory()
+            yield
+        except BaseException:
+            await self._lifecycle.tasks.finish(erase())
+            raise
+
+    @contextlib.asynccontextmanager
+    async def _state_of(self, session_id: str) -> AsyncIterator[SaveOutcome]:
+        async with contextlib.AsyncExitStack() as turn:
+            await turn.enter_async_context(self._lifecycle.turns.take(session_id))
+            source = await self._records.get(session_id)
+            assert source
+            if require_unended(source).state in LIVE:
+                async with self._saver.state(source) as outcome:
+                    await turn.aclose()
+                    yield outcome
+            else:  # Its turn is kept, so that its blobs stay.
+                yield SaveOutcome(saved=source.saved or SavedState(), warnings=tuple(source.warnings))
+
+    async def _start(self, session: Session, order: StartOrder) -> Session:
+        session = dataclasses.replace(session, user_agent=await self._launch(order))
+        if session.recovers and (order.saved or order.contexts):
+            # A crash must not turn a browser that began signed in into a blank one.
+            session = await self._lifecycle.checkpoint(session, thorough=False)
+        return session
+
+    async def _launch(self, order: StartOrder) -> str:
+        try:
+            async with asyncio.timeout(START_SECONDS):
+                return (await self._host.start(order)).user_agent
+        except TimeoutError:
+            raise SESSION_FAILED(f"The browser was not ready within {START_SECONDS} s.") from None
+
+    async def _open(self, session: Session) -> Session:
+        awake = await self._records.move(session, State.AWAKE, user_agent=session.user_agent)
+        log.info("session started", session=session.id, kind=session.spec.kind.value, face=session.face.value)
+        return awake
+
+
+def _order(session: Session, saved: SavedState | None, **more: object) -> StartOrder:
+    order = StartOrder(
+        session_id=session.id,
+        project_id=session.project_id,
+        spec=session.spec,
+        saved=saved,
+        may_be_saved=session.face is not Face.QUICK,
+    )
+    return order.model_copy(update=more)
