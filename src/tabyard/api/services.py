@@ -1,5 +1,6 @@
 """What a route may call."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
@@ -24,6 +25,8 @@ class Services:
     files: "Files"
     profiles: "Profiles"
     idempotency: "Idempotency"
+    put_away: Callable[[], Awaitable[None]]
+    """Hibernates every session, as the server stops."""
 
 
 async def services_of(connection: HTTPConnection) -> Services:

@@ -13,6 +13,7 @@ import uvloop
 
 from tabyard.api.app import create_app
 from tabyard.api.handover import HandoverProtocol
+from tabyard.api.services import Services
 from tabyard.cli.wiring import open_services
 from tabyard.core.errors import SetupError
 from tabyard.core.logs import configure_logging
@@ -24,9 +25,10 @@ _WANTED_DESCRIPTORS = 65536
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, stopping: asyncio.Event) -> None:
+    def __init__(self, config: uvicorn.Config, stopping: asyncio.Event, services: Services) -> None:
         super().__init__(config)
         self._stopping = stopping
+        self._services = services
 
     @contextlib.contextmanager
     def capture_signals(self) -> Generator[None]:
@@ -36,6 +38,10 @@ class _Server(uvicorn.Server):
         ticking = asyncio.create_task(super().main_loop())
         await self._stopping.wait()
         ticking.cancel()
+        for listening in self.servers:
+            listening.close()
+        # Before uvicorn waits for open connections, most of which end with their sessions' browsers.
+        await self._services.put_away()
 
 
 def run(settings: Settings) -> None:
@@ -65,7 +71,7 @@ async def _serve(settings: Settings, listener: socket.socket) -> None:
         )
         _announce(settings, listener, await services.accounts.bootstrap())
         gc.freeze()  # What exists now lasts, and full collections need not walk it again.
-        await _Server(config, stopping).serve([listener])
+        await _Server(config, stopping, services).serve([listener])
 
 
 def _listen(settings: Settings) -> socket.socket:

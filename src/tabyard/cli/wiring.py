@@ -75,6 +75,7 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
             sessions=sessions,
             files=files,
             profiles=profiles,
+            put_away=upkeep.hibernate_all,
             idempotency=Idempotency(database, keyring, settings),
         )
 

@@ -33,8 +33,6 @@ class SaveOrder(Message):
     user_data: bool = False
     """Archive the whole user data. A browser that was launched on user data does so anyway."""
     tabs: bool = True
-    thorough: bool = True
-    """Read all of localStorage again, and not only what was heard to change."""
     mark: bool = False
     """Count changes from this save on, as a checkpoint does."""
 

@@ -45,7 +45,7 @@ class Checkpoints:
             if unsaved.summary or archive:
                 # The host counts changes from its own save, whether or not the row comes to refer to it.
                 schedule.failed = True
-                await self._lifecycle.checkpoint(session, thorough=False, archive=archive)
+                await self._lifecycle.checkpoint(session, archive=archive)
                 schedule.failed = False
             if archive:
                 schedule.archive = time.monotonic() + _ARCHIVE_SECONDS

@@ -68,8 +68,8 @@ class Lifecycle:
             await self._host.set_mode(session.id, Mode.RUNNING)
         return session
 
-    async def checkpoint(self, session: Session, *, thorough: bool = True, archive: bool = True) -> Session:
-        async with self._saver.state(session, checkpoint=True, thorough=thorough, archive=archive) as outcome:
+    async def checkpoint(self, session: Session, *, archive: bool = True) -> Session:
+        async with self._saver.state(session, checkpoint=True, archive=archive) as outcome:
             return await self._records.change(session, saved=outcome.saved, warnings=list(outcome.warnings))
 
     async def hibernate(self, session: Session, *, requested: bool = False) -> Session:
@@ -147,6 +147,7 @@ class Lifecycle:
         if session.state is not State.AWAKE:
             yield
             return
+        await self._saver.prepare(session)
         await self._host.set_mode(session.id, Mode.HELD)
         try:
             yield

@@ -5,10 +5,11 @@ import contextlib
 import secrets
 from collections.abc import AsyncIterator
 
-from tabyard.core.errors import BROWSER_ERROR
+from tabyard.core.errors import BROWSER_ERROR, TabyardError
 from tabyard.core.saved import SaveOrder, SaveOutcome
 from tabyard.core.settings import MB, Settings
-from tabyard.hosts.commands.state import SaveState
+from tabyard.core.states import State
+from tabyard.hosts.commands.state import SaveState, VerifyStorage
 from tabyard.hosts.protocol import Command, Host, R
 from tabyard.profiles.service import Profiles
 from tabyard.sessions.model import ProfileSync, Session
@@ -24,6 +25,12 @@ class Saver:
         self._profiles = profiles
         self._settings = settings
 
+    async def prepare(self, session: Session) -> None:
+        """A sleeper was prepared as it fell asleep. If the browser is gone, the save will say so."""
+        if session.state is State.AWAKE:
+            with contextlib.suppress(TabyardError):
+                await self._host.perform(session.id, VerifyStorage())
+
     @contextlib.asynccontextmanager
     async def state(
         self,
@@ -31,7 +38,6 @@ class Saver:
         *,
         requested: bool = False,
         checkpoint: bool = False,
-        thorough: bool = True,
         archive: bool = True,
     ) -> AsyncIterator[SaveOutcome]:
         """The blobs are deleted afterwards, unless the session's row has come to refer to them."""
@@ -41,7 +47,6 @@ class Saver:
             archive_key=f"{stem}.archive" if archive else None,
             max_bytes=MB * (self._settings.max_hibernation_mb if requested else self._settings.max_state_mb),
             partial=not requested,
-            thorough=thorough,
             mark=checkpoint,
         )
         async with contextlib.AsyncExitStack() as stack:

@@ -103,12 +103,12 @@ class Sessions:
         return session
 
     async def page(
-        self, caller: Caller, wanted: SessionFilter, cursor: str | None, limit: int
+        self, caller: Caller, wanted: SessionFilter, cursor: str | None, limit: int, param: str = "cursorId"
     ) -> list[Session]:
         try:
             after = await self.get(caller, cursor) if cursor else None
         except TabyardError:
-            raise INVALID_REQUEST("The cursor is not a session of this project.", param="cursorId") from None
+            raise INVALID_REQUEST("The cursor is not a session of this project.", param=param) from None
         return await self._records.page(caller.project_id, wanted, after, limit)
 
     async def count(self, caller: Caller, wanted: SessionFilter) -> int:
@@ -138,6 +138,7 @@ class Sessions:
     async def save_profile(self, session: Session) -> bool:
         async def save(current: Session) -> bool:
             current = current if current.state in LIVE else await self._rouse(current)
+            await self._saver.prepare(current)
             sync = await self._saver.profile(current)
             await self._records.change(current, profile_sync=sync)
             return sync == "saved"

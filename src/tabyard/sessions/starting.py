@@ -151,6 +151,7 @@ class Starter:
             source = await self._records.get(session_id)
             assert source
             if require_unended(source).state in LIVE:
+                await self._saver.prepare(source)
                 async with self._saver.state(source) as outcome:
                     await turn.aclose()
                     yield outcome
@@ -161,7 +162,7 @@ class Starter:
         session = dataclasses.replace(session, user_agent=await self._launch(order))
         if session.recovers and (order.saved or order.contexts):
             # A crash must not turn a browser that began signed in into a blank one.
-            session = await self._lifecycle.checkpoint(session, thorough=False)
+            session = await self._lifecycle.checkpoint(session)
         return session
 
     async def _launch(self, order: StartOrder) -> str:

@@ -132,7 +132,8 @@ async def test_the_state_that_playwright_writes_is_imported(http, connect, secur
     for url in (site.url("/login?bob", "b.test"), site.url("/chips"), site.url("/login?ann")):
         await page.goto(url)
     await page.evaluate("""new Promise((done) => Object.assign(indexedDB.open("db"), {
-        onupgradeneeded: (event) => event.target.result.createObjectStore("s").put("v", "k"), onsuccess: done }))""")
+        onupgradeneeded: (event) => event.target.result.createObjectStore("s").put("v", "k"),
+        onsuccess: done }))""")
     written = await page.context.storage_state(indexed_db=True, opfs=True, credentials=True)
     assert any(cookie.get("partitionKey") for cookie in written["cookies"])
 

@@ -97,7 +97,7 @@ async def list_browsers(
 ) -> BrowserList:
     """The project's sessions, whichever route made them, newest first. `metadata[KEY]=VALUE` filters too."""
     wanted = dataclasses.replace(_FILTERS[state], name=name, metadata=metadata)
-    found = await services.sessions.page(caller, wanted, cursor, limit + 1)
+    found = await services.sessions.page(caller, wanted, cursor, limit + 1, "cursor")
     return BrowserList(
         data=[present.browser(caller, session) for session in found[:limit]],
         next_cursor=found[limit - 1].id if len(found) > limit else None,

@@ -43,7 +43,7 @@ class StateKeeper:
         self._chrome = chrome
         self._tabs = chrome.tabs
         self._freezer = freezer
-        self._storage = StorageWatch(chrome.tabs)
+        self.storage = StorageWatch(chrome.tabs)
         self._restored: dict[Tab, SavedTab] = {}
         self._reopening = Reopening({})
         self._user_data = False
@@ -57,11 +57,11 @@ class StateKeeper:
         if summary:
             self._restored = await restore_storage(self._tabs, summary)
         mirrors = {tab: saved.session_storage for tab, saved in self._restored.items()}
-        self._storage.start(summary.local_storage if summary else {}, mirrors)
+        self.storage.start(summary.local_storage if summary else {}, mirrors, user_data=user_data)
 
     def note(self, context: SessionContext) -> None:
-        """Storage that is written from a hidden tab sends no events."""
-        self._storage.expect(f"{origin}/" for origin in context.local_storage)
+        for origin, items in context.local_storage.items():
+            self.storage.add(f"{origin}/", items)
 
     async def reopen_tabs(self) -> None:
         if not (restored := self._restored):
@@ -86,7 +86,7 @@ class StateKeeper:
         async with self._one_at_a_time:
             cookies, mark = await self._take_mark()
             local, tabs = await asyncio.gather(
-                self._storage.local_storage(thorough=order.thorough), self._read_tabs(mark.active, order)
+                self.storage.local_storage(), self._read_tabs(mark.active, order)
             )
             limit = sys.maxsize if order.partial else order.max_bytes
             size = await store_summary(blobs, order.summary_key, Summary(cookies, local, tabs), limit)
@@ -126,7 +126,7 @@ class StateKeeper:
         return saved.model_copy(update=parts)
 
     async def _take_mark(self) -> tuple[list[Json], _Mark]:
-        changes = self._storage.changes
+        changes = self.storage.changes
         cookies = [cookie.model_dump(exclude_none=True) for cookie in await read_cookies(self._tabs)]
         digest = hashlib.sha256(json.dumps(cookies).encode()).digest()
         urls = tuple(map(self._reopening.url_of, self._own_tabs()))
@@ -135,7 +135,7 @@ class StateKeeper:
     async def _read_tabs(self, active: Tab | None, order: SaveOrder) -> list[SavedTab]:
         async def read(tab: Tab) -> SavedTab:
             return SavedTab(
-                self._reopening.url_of(tab), tab is active, await self._storage.session_storage(tab)
+                self._reopening.url_of(tab), tab is active, await self.storage.session_storage(tab)
             )
 
         return await asyncio.gather(*map(read, self._own_tabs())) if order.tabs else []

@@ -13,6 +13,15 @@ class SaveState(Command[SaveOutcome]):
         return await site.browser.state.save(self.order, site.blobs)
 
 
+class VerifyStorage(Command[None]):
+    """Comes before a save that must be exact, while the browser's clients still run."""
+
+    counts_as_activity = False
+
+    async def run(self, site: Site) -> None:
+        await site.browser.state.storage.verify()
+
+
 class ReadUnsaved(Command[Unsaved]):
     counts_as_activity = False
 
