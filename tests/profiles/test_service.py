@@ -1,6 +1,7 @@
 """What takes days or a crash at one exact moment, and so is tested below the API."""
 
 import asyncio
+import io
 from datetime import timedelta
 
 import pytest
@@ -17,6 +18,7 @@ from tabyard.store.blobs import Blobs
 from tabyard.store.keyring import Keyring
 from tabyard.store.loose import LooseBlobs
 from tabyard.store.tables.accounts import organisations, projects
+from tests.support.user_data import zipped
 
 CALLER = Caller("k", "p", "o", frozenset(Scope), operator=False)
 
@@ -39,12 +41,10 @@ def profiles(parts):
 
 
 @pytest.fixture
-def upload(profiles, parts):
-    async def chunks():
-        yield b"archive"
-
+def upload(profiles):
+    archive = zipped({"Default/Preferences": b"{}"})
     return lambda profile_id=None, **defaults: profiles.store_upload(
-        CALLER, profile_id, lambda key: parts[1].put(key, chunks()), ProfileDefaults(**defaults)
+        CALLER, profile_id, io.BytesIO(archive), ProfileDefaults(**defaults)
     )
 
 
@@ -56,7 +56,7 @@ def stored(tmp_path):
 @pytest.fixture
 def later(monkeypatch):
     def travel(**span):
-        for module in ("profiles.service", "profiles.records", "store.loose"):
+        for module in ("profiles.service", "profiles.records", "profiles.browser_kind", "store.loose"):
             monkeypatch.setattr(f"tabyard.{module}.now", lambda: now() + timedelta(**span))
 
     return travel
