@@ -1,11 +1,13 @@
 import json
 import os
 import sys
+import uuid
 from dataclasses import dataclass
 
 import pytest
 
 from tabyard.cli.main import main
+from tests.support.browsers import stop_all
 
 
 @dataclass
@@ -17,6 +19,17 @@ class Result:
     def json(self):
         assert self.status == 0, self.err
         return json.loads(self.out)
+
+    def line(self):
+        assert self.status == 0, self.err
+        [line] = self.out.splitlines()
+        return line
+
+    def complaint(self):
+        assert (self.status, self.out) == (1, ""), self.err
+        [sentence] = self.err.splitlines()
+        assert sentence.startswith("Error: ")
+        return sentence
 
 
 @pytest.fixture
@@ -40,3 +53,13 @@ def operator(tabyard, server, monkeypatch):
     monkeypatch.setenv("TABYARD_URL", server.url)
     monkeypatch.setenv("TABYARD_API_KEY", server.key)
     return tabyard
+
+
+@pytest.fixture
+async def member(operator, server, monkeypatch):
+    """The command, with every scope in a project of its own. Its browsers are ended afterwards."""
+    key = await server.new_key(f"cli-{uuid.uuid4().hex}", ("read", "write", "url", "admin"))
+    monkeypatch.setenv("TABYARD_API_KEY", key)
+    yield operator
+    async with server.http(key) as http:
+        await stop_all(http)

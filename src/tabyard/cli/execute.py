@@ -35,7 +35,7 @@ def execute(
 
     The program gets STEEL_BASE_URL, STEEL_CONNECT_URL and STEEL_API_KEY, and not your key.
     """
-    body = {"name": "tabyard exec", "child": True, "expires_in_seconds": seconds(expires_in)}
+    body = {"name": "tabyard exec", "child": True, "expires_in_seconds": seconds(expires_in, "--expires-in")}
     with calling(project) as server:
         made = server.request("POST", "/v1/admin/keys", body=body)
         child = Child()

@@ -62,7 +62,7 @@ def create(
         "name": name,
         "operator": operator,
         "scopes": ",".join(scopes).replace(",", " ").split() if scopes else None,
-        "expires_in_seconds": None if expires_in is None else seconds(expires_in),
+        "expires_in_seconds": None if expires_in is None else seconds(expires_in, "--expires-in"),
     }
     with calling(project) as server:
         made = server.request("POST", "/v1/admin/keys", body=body)

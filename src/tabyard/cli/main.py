@@ -18,6 +18,7 @@ COMMANDS = {
     "projects": "tabyard.cli.projects",
     "keys": "tabyard.cli.keys",
     "browsers": "tabyard.cli.browsers",
+    "profiles": "tabyard.cli.profiles",
     "env": "tabyard.cli.env",
     "exec": "tabyard.cli.execute",
 }

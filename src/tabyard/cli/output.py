@@ -2,8 +2,12 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 
 class Mistake(Exception):
@@ -45,6 +49,36 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty:
         Console(width=sys.maxsize).print(table)
     else:
         note(empty)
+
+
+def show_fields(fields: Mapping[str, object]) -> None:
+    """One line a field, leaving out those that are empty."""
+    width = max(map(len, fields))
+    for name, value in fields.items():
+        if value not in (None, [], {}):
+            say(f"{name:{width}}  {in_words(value)}")
+
+
+def in_words(value: object) -> str:
+    if isinstance(value, dict):
+        return " ".join(f"{name}={each}" for name, each in value.items())
+    return " ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def progress_bars() -> "Progress":
+    """Bars that count bytes. They are drawn only on a terminal, and leave nothing behind."""
+    from rich.console import Console
+    from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn, TransferSpeedColumn
+
+    columns = (BarColumn(), DownloadColumn(), TransferSpeedColumn(), TimeRemainingColumn())
+    return Progress(
+        "{task.description}",
+        *columns,
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        disable=not sys.stderr.isatty(),
+    )
 
 
 def local_time(stamp: str | None) -> str | None:

@@ -20,6 +20,8 @@ Project = Annotated[
     str | None,
     typer.Option("--project", "-p", metavar="PROJECT", help="Name or ID. By default, the key's own project."),
 ]
+Size = Annotated[str | None, typer.Option("--dimensions", metavar="WxH", help="Like 1280x800.")]
+UserAgent = Annotated[str | None, typer.Option(metavar="TEXT", help="The User-Agent that sites see.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -58,12 +60,14 @@ def calling(project: str | None = None) -> Iterator[Transport]:
     except ApiError as error:
         hint = "" if error.code else " Check that `tabyard serve` is running, and that TABYARD_URL names it."
         raise Mistake(f"{error}{hint}") from None
+    except UnicodeEncodeError:
+        raise Mistake("An argument is not text in UTF-8. Check the terminal's encoding.") from None
 
 
 def act_on_each(identifiers: list[str], act: Callable[[str], None]) -> None:
     """One ID that the server does not know must not spare the others, so failures are told at the end."""
     failures = []
-    for identifier in [_checked_id(identifier) for identifier in identifiers]:
+    for identifier in [checked_id(identifier) for identifier in identifiers]:
         try:
             act(identifier)
         except ApiError as error:
@@ -74,17 +78,27 @@ def act_on_each(identifiers: list[str], act: Callable[[str], None]) -> None:
         raise Mistake("\n".join(failures))
 
 
-def _checked_id(identifier: str) -> str:
-    """An ID becomes part of a path. A dot there would turn "release this session" into "release all"."""
-    if not re.fullmatch(r"[\w-]+", identifier.strip(), re.ASCII):
-        raise Mistake(f"{identifier!r} is not an ID.")
+def checked_id(identifier: str) -> str:
+    """An ID becomes part of a path. A lone dot there would turn "release this session" into "release all"."""
+    if not re.fullmatch(r"\w[\w.-]*", identifier.strip(), re.ASCII):
+        raise Mistake(f"{identifier!r} is not an ID or a name.")
     return identifier.strip()
 
 
-def seconds(duration: str) -> int:
+def seconds(duration: str, flag: str) -> int:
     found = re.fullmatch(r"([0-9]{1,10})([smhd]?)", duration.strip().lower())
     if not found or not int(found[1]):
-        raise Mistake(
-            f"--expires-in {duration!r} is not a length of time. Write it like 90s, 30m, 12h or 7d."
-        )
+        raise Mistake(f"{flag} {duration!r} is not a length of time. Write it like 90s, 30m, 12h or 7d.")
     return int(found[1]) * _SECONDS_IN[found[2]]
+
+
+def dimensions(size: str) -> dict[str, int]:
+    found = re.fullmatch(r"([0-9]{1,6}) ?[x×] ?([0-9]{1,6})", size.strip().lower())
+    if not found:
+        raise Mistake(f"--dimensions {size!r} is not a size. Write it like 1280x800.")
+    return {"width": int(found[1]), "height": int(found[2])}
+
+
+def given(**fields: object) -> dict[str, object]:
+    """A request's body, without the options that were left out."""
+    return {name: value for name, value in fields.items() if value is not None}

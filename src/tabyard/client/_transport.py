@@ -1,13 +1,15 @@
-"""One JSON request, and its answer or a readable error."""
+"""One request, and its answer or a readable error."""
 
+import json
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import IO, Any, Self
 
 import httpx2
 
 Json = dict[str, Any]
 
-_TIMEOUT = httpx2.Timeout(60, connect=5)
+# Forks and uploads answer only when they are done.
+_TIMEOUT = httpx2.Timeout(300, connect=5)
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -52,8 +54,22 @@ class Transport:
         query: Mapping[str, str | int] | None = None,
         body: Json | None = None,
     ) -> Json:
+        if body is None:
+            return self._send(method, path, params=query)
+        # As ASCII, because a site's storage may hold half of a surrogate pair, which UTF-8 cannot.
+        headers = {"Content-Type": "application/json"}
+        return self._send(method, path, params=query, content=json.dumps(body), headers=headers)
+
+    def upload(
+        self, method: str, path: str, fields: Mapping[str, str], files: Mapping[str, IO[bytes]]
+    ) -> Json:
+        """Sends a multipart form, reading each file as it goes."""
+        parts = {name: (name, file) for name, file in files.items()}
+        return self._send(method, path, data=fields, files=parts)
+
+    def _send(self, method: str, path: str, **options: Any) -> Json:
         try:
-            response = self._http.request(method, path, params=query, json=body)
+            response = self._http.request(method, path, **options)
         except httpx2.RequestError as error:
             raise ApiError(f"No answer from {self.url} ({error or type(error).__name__}).") from error
         if response.status_code == httpx2.codes.NO_CONTENT:

@@ -1,0 +1,109 @@
+"""The commands of `tabyard browsers` that show and end sessions as Steel's API does."""
+
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+from itertools import islice
+from typing import Annotated, Any, Literal
+
+import typer
+
+from tabyard.cli.output import Mistake, in_words, local_time, note, say, show_json, show_table
+from tabyard.cli.remote import AsJson, Project, act_on_each, calling, checked_id
+from tabyard.client import Transport
+
+LARGEST_PAGE = 100
+_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+Limit = Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N", help="The most to show.")]
+
+
+def sessions(
+    status: Annotated[
+        Literal["live", "hibernated", "released", "failed"] | None, typer.Option(help="Show only these.")
+    ] = None,
+    live: Annotated[bool, typer.Option("--live", help="Short for --status live.")] = False,
+    limit: Limit = 100,
+    project: Project = None,
+    as_json: AsJson = False,
+) -> None:
+    """List sessions, newest first."""
+    if live and status not in (None, "live"):
+        raise Mistake(f"Give either --live or --status {status}.")
+    status = "live" if live else status
+    with calling(project) as server:
+        found = list(islice(_all_sessions(server, status), limit + 1))
+    if as_json:
+        show_json(found[:limit])
+    else:
+        headings = ("ID", "STATUS", "KIND", "CREATED", "DURATION", "REASON", "METADATA")
+        show_table(headings, map(_row, found[:limit]), f"No {status} sessions." if status else "No sessions.")
+    if len(found) > limit:
+        note("There are more. Raise --limit to see them.")
+
+
+def _all_sessions(server: Transport, status: str | None) -> Iterator[dict[str, Any]]:
+    query: dict[str, str | int] = {"limit": LARGEST_PAGE, **({"status": status} if status else {})}
+    while True:
+        page = server.request("GET", "/v1/sessions", query=query)
+        yield from page["sessions"]
+        if not page["nextCursor"]:
+            return
+        query["cursorId"] = page["nextCursor"]
+
+
+def _row(session: dict[str, Any]) -> tuple[object, ...]:
+    return (
+        session["id"],
+        session["status"],
+        session["tabyard"]["kind"],
+        local_time(session["createdAt"]),
+        str(timedelta(seconds=session["duration"] // 1000)),
+        session.get("releaseReason"),
+        in_words(session["tabyard"]["metadata"]),
+    )
+
+
+def release(
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[BROWSER]...", help="Names or IDs.")] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Release every live session of the project.")
+    ] = False,
+    project: Project = None,
+    as_json: AsJson = False,
+) -> None:
+    """End sessions and destroy their browsers."""
+    if bool(ids) == everything:
+        raise Mistake("Give either the names or IDs of the browsers to release, or --all.")
+    with calling(project) as server:
+        if ids:
+            _release_each(server, ids, as_json)
+            return
+        answer = server.request("POST", "/v1/sessions/release")
+    if as_json:
+        show_json(answer)
+    else:
+        say(answer["message"])
+
+
+def find_browser(server: Transport, browser: str) -> dict[str, Any]:
+    if browser.strip() == "profiles":  # Its address lists the profiles.
+        raise Mistake("No browser is named profiles. Did you mean `tabyard profiles`?")
+    return server.request("GET", f"/v1/browsers/{checked_id(browser)}")
+
+
+def _release_each(server: Transport, ids: list[str], as_json: bool) -> None:
+    released = []
+
+    def release_one(browser: str) -> None:
+        # An ID needs no look-up, and so no read scope.
+        session_id = browser if _ID.fullmatch(browser) else find_browser(server, browser)["id"]
+        server.request("POST", f"/v1/sessions/{session_id}/release")
+        released.append(session_id)
+        if not as_json:
+            say(f"Released session {session_id}.")
+
+    try:
+        act_on_each(ids, release_one)
+    finally:
+        if as_json:
+            show_json({"released": released})
