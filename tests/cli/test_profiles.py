@@ -72,6 +72,19 @@ async def test_import_takes_a_file_as_windows_saves_it(member, tmp_path, encodin
     assert result.err == "Cookies outside allowed_origins were left out: 1.\n"
 
 
+def test_import_reads_a_pipe_and_prints_in_any_locale(member):
+    profile_id = member("profiles", "create", "Zoë", "https://shop.example").line()
+    command, env = (
+        [TABYARD, "profiles", "import", profile_id, "-"],
+        os.environ | {"PYTHONIOENCODING": "ascii"},
+    )
+    state = json.dumps({"cookies": [cookie()]})
+
+    printed = subprocess.check_output(command, env=env, input=state, text=True)
+
+    assert printed.startswith(r"Saved profile Zo\xeb. Cookies: 1.")
+
+
 async def test_an_uploaded_folder_signs_in(member, playwright, site, tmp_path):
     folder = await sign_in_elsewhere(playwright, tmp_path / "chrome", site, "ann")
     (tmp_path / "empty.zip").write_bytes(zipped({"Preferences": b"{}"}))
@@ -130,6 +143,8 @@ def test_a_terminal_gets_progress_bars_and_a_pipe_gets_only_the_id(member, tmp_p
         ("import Shop missing", "Cannot read missing"),
         ("import Shop two", "Cannot read two"),
         ("import Shop cut.json", "not valid JSON"),
+        ("import Shop empty.json", "empty.json is empty"),
+        ("import Shop nan.json", "nan.json is not valid JSON: it has NaN"),
         ("import Shop list.json", "not a Playwright storage state"),
         ("import Shop bad.json", "'sid'"),
         ("upload missing", "no folder or archive"),
@@ -145,6 +160,8 @@ async def test_a_mistake_gets_a_sentence(member, tmp_path, monkeypatch, command,
     monkeypatch.chdir(write(tmp_path, "two/a/Preferences", "two/b/Preferences", "nested/linked/Preferences"))
     (tmp_path / "nested/linked/Cookies").symlink_to("Preferences")
     write(tmp_path, "cut.json", data=b'{"cookies": [{"value": "secret-value')
+    write(tmp_path, "empty.json", data=b"")
+    write(tmp_path, "nan.json", data=b'{"cookies": [{"expires": NaN}]}')
     write(tmp_path, "list.json", data=json.dumps([cookie()]).encode())
     write(tmp_path, "bad.json", data=json.dumps({"cookies": [cookie(sameSite="Often")]}).encode())
     member("profiles", "create", "Shop", "https://shop.example")

@@ -1,6 +1,7 @@
 """The entry point. A command's module is imported only when it runs, so each pays for its own needs alone."""
 
 import importlib
+import io
 import sys
 from typing import Annotated, Any
 
@@ -60,6 +61,8 @@ def _root(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # The locale may lack a letter of a name.
     try:
         typer.main.get_command(app).main(prog_name="tabyard")
     except (Mistake, SetupError) as error:

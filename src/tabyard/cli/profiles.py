@@ -194,7 +194,10 @@ def _at(profile: dict[str, Any], revision: int | None) -> dict[str, Any]:
 def _storage_state(file: str) -> dict[str, Any]:
     label = "Standard input" if file == "-" else file
     try:
-        state = json.loads(sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes())
+        data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
+        if not data.strip():
+            raise Mistake(f"{label} is empty.")
+        state = json.loads(data, parse_constant=_refuse_constant)
     except OSError as error:
         raise Mistake(f"Cannot read {file}: {error.strerror}.") from None
     except UnicodeDecodeError:
@@ -206,6 +209,10 @@ def _storage_state(file: str) -> dict[str, Any]:
             f'{label} is not a Playwright storage state, which is {{"cookies": […], "origins": […]}}.'
         )
     return state
+
+
+def _refuse_constant(word: str) -> None:
+    raise ValueError(f"it has {word} for a number. A cookie with no date has -1 for expires")
 
 
 def _show_id(profile: dict[str, Any], news: str, as_json: bool) -> None:
