@@ -13,8 +13,8 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketState
 
-from tabyard.api.validation import explain
 from tabyard.core.errors import INVALID_REQUEST, NOT_FOUND, ErrorCode, TabyardError
+from tabyard.core.validation import explain
 
 METHOD_NOT_ALLOWED = ErrorCode("method_not_allowed", 405, "The route exists, but not with this method.")
 

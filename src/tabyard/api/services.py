@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from tabyard.profiles.service import Profiles
     from tabyard.sessions.idempotency import Idempotency
     from tabyard.sessions.service import Sessions
+    from tabyard.tools.service import Tools
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Services:
     files: "Files"
     profiles: "Profiles"
     idempotency: "Idempotency"
+    tools: "Tools"
     put_away: Callable[[], Awaitable[None]]
     """Hibernates every session, as the server stops."""
 

@@ -28,6 +28,7 @@ from tabyard.store.blobs import Blobs
 from tabyard.store.database import Database
 from tabyard.store.keyring import Keyring
 from tabyard.store.loose import LooseBlobs
+from tabyard.tools.service import Tools
 
 _NODE_ID = "local"
 _SWEEP_SECONDS = 60
@@ -75,6 +76,7 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
             sessions=sessions,
             files=files,
             profiles=profiles,
+            tools=Tools(),
             put_away=upkeep.hibernate_all,
             idempotency=Idempotency(database, keyring, settings),
         )

@@ -130,6 +130,27 @@ class Settings(BaseSettings):
     ping_seconds: float = Field(20, gt=0)
     """Pause between pings on a CDP connection, which keep proxies from dropping it."""
 
+    allow_javascript: bool = False
+    """Let the agent tools run executeJavaScript actions."""
+    tool_sessions_per_key: int = Field(3, ge=1)
+    """Sessions that one key may have open through the agent tools."""
+    tool_ttl_seconds: int = Field(600, ge=1)
+    """Lifetime of a tool session that gives no `ttl`."""
+    tool_activity_ttl_seconds: int = Field(300, ge=1)
+    """How long a tool session that gives no `activity_ttl` may go unused."""
+    tool_min_ttl_seconds: int = Field(30, ge=1)
+    """Shortest `ttl`."""
+    tool_min_activity_ttl_seconds: int = Field(10, ge=1)
+    """Shortest `activity_ttl`."""
+    tool_max_ttl_seconds: int = Field(HOUR, ge=1)
+    """Longest `ttl` or `activity_ttl`."""
+    tool_max_actions: int = Field(20, ge=1)
+    """Actions that one tool call may hold."""
+    max_inline_chars: int = Field(40_000, ge=1000, le=10_000_000)
+    """Longest tool result that is answered whole, unless the call asks otherwise."""
+    tool_result_seconds: int = Field(HOUR, ge=1)
+    """How long a longer result is kept for `read_result`."""
+
     log_level: str = Field("info", pattern="^(debug|info|warning|error)$")
     """One of debug, info, warning and error."""
     log_json: bool = False

@@ -1,0 +1,1 @@
+"""The look-and-act tools that REST and MCP share."""
