@@ -12,6 +12,7 @@ from tabyard.api.errors import handle_errors
 from tabyard.api.intake import Intake
 from tabyard.api.links import connect, viewer
 from tabyard.api.links import files as file_links
+from tabyard.api.mcp import route as mcp
 from tabyard.api.metrics import Metrics
 from tabyard.api.outcomes import Outcomes
 from tabyard.api.paths import PlainPaths, root_of
@@ -20,11 +21,14 @@ from tabyard.api.reference import routes as reference
 from tabyard.api.services import Services
 from tabyard.api.steel import computer, context, hibernation, quick, sessions, unavailable
 from tabyard.api.steel import files as steel_files
+from tabyard.api.tools import routes as tools
 
 # Matched in this order, so the busiest come first.
 ROUTERS: list[APIRouter] = [
     sessions.router,
     connect.router,
+    tools.router,
+    mcp.router,
     quick.router,
     computer.router,
     context.router,

@@ -13,6 +13,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketState
 
+from tabyard.api.tools.envelopes import failure, is_for_tools
 from tabyard.core.errors import INVALID_REQUEST, NOT_FOUND, ErrorCode, TabyardError
 from tabyard.core.validation import explain
 
@@ -36,7 +37,7 @@ class Error(BaseModel):
     """Whether the same request may succeed later."""
 
 
-def error_response(error: TabyardError, *, upload: bool = False) -> Response:
+def error_response(error: TabyardError, scope: Scope, *, upload: bool = False) -> Response:
     kind = error.kind
     # Steel's SDKs repeat a 409 or any 5xx unless told not to, and TypeScript repeats uploads with no body.
     headers = {"x-should-retry": "true" if kind.retryable and not upload else "false"}
@@ -46,9 +47,13 @@ def error_response(error: TabyardError, *, upload: bool = False) -> Response:
         headers["www-authenticate"] = "Bearer"
     if kind.status == HTTPStatus.REQUEST_TIMEOUT:
         headers["connection"] = "close"
+    message = error.message.encode(errors="replace").decode()  # A page's text may hold half a character.
+    if is_for_tools(scope):
+        status, envelope = failure(scope, error, message)
+        return Response(envelope.model_dump_json(exclude_none=True), status, headers, "application/json")
     body = Error(
         error=HTTPStatus(kind.status).phrase,
-        message=error.message.encode(errors="replace").decode(),  # A page's text may hold half a character.
+        message=message,
         code=kind.code,
         param=error.param,
         retryable=kind.retryable,
@@ -70,7 +75,7 @@ async def _no_route(scope: Scope, _receive: Receive, _send: Send) -> None:
 async def _refuse(connection: HTTPConnection, raised: Exception) -> Response | None:
     if isinstance(raised, HTTPException) and raised.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
         allowed = ", ".join(_methods_at(connection))
-        response = error_response(METHOD_NOT_ALLOWED(f"This route takes {allowed}."))
+        response = error_response(METHOD_NOT_ALLOWED(f"This route takes {allowed}."), connection.scope)
         response.headers["allow"] = allowed
         return response
     error = _as_refusal(raised)
@@ -79,7 +84,7 @@ async def _refuse(connection: HTTPConnection, raised: Exception) -> Response | N
             await connection.close(1011, error.kind.code)
         return None
     upload = connection.headers.get("content-type", "").lower().startswith("multipart/")
-    return error_response(error, upload=upload)
+    return error_response(error, connection.scope, upload=upload)
 
 
 def _as_refusal(raised: Exception) -> TabyardError:

@@ -11,12 +11,14 @@ from starlette.websockets import WebSocketDisconnect
 from tabyard.api.auth import CALLER
 from tabyard.api.errors import error_response
 from tabyard.api.metrics import Metrics
+from tabyard.api.tools.envelopes import is_for_tools
 from tabyard.core.errors import INTERNAL
 from tabyard.core.ids import new_id
 
 log = structlog.get_logger()
 
 HUNG_UP = 499  # nginx's status for a caller that left before the answer.
+_REQUEST_ID = "tabyard.request_id"
 _POLLED = ("/healthz", "/metrics")
 _METHODS = frozenset({*HTTPMethod, "WEBSOCKET"})
 _HANDSHAKES = {"websocket.accept": 101, "websocket.close": 403}
@@ -46,6 +48,9 @@ class Outcomes:
                 own = message.get("headers", [])
                 missing = _DEFAULT_HEADERS.keys() - {name for name, _ in own}
                 message["headers"] = [*own, *((name, _DEFAULT_HEADERS[name]) for name in missing)]
+                if is_for_tools(scope):
+                    scope[_REQUEST_ID] = new_id("req")
+                    message["headers"].append((b"x-request-id", scope[_REQUEST_ID].encode()))
             await send(message)
             status = message.get("status") or _HANDSHAKES[message["type"]]
             self._record(scope, status, time.perf_counter() - began)
@@ -61,12 +66,14 @@ class Outcomes:
             fault = new_id("fault")
             log.exception("request failed", route=_route(scope), fault=fault)
             error = INTERNAL(f"The server failed unexpectedly. Its log has the details under {fault}.")
-            await error_response(error)(scope, receive, watch)
+            await error_response(error, scope)(scope, receive, watch)
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         method, route = scope.get("method", "WEBSOCKET"), _route(scope)
         self._metrics.record(method if method in _METHODS else "OTHER", route, status, seconds)
         who = {"key": caller.key_id, "project": caller.project_name} if (caller := scope.get(CALLER)) else {}
+        if _REQUEST_ID in scope:
+            who["request_id"] = scope[_REQUEST_ID]
         write = log.debug if route in _POLLED and status < 400 else log.info
         write("request", method=method, route=route, status=status, ms=round(seconds * 1000, 1), **who)
 

@@ -28,6 +28,8 @@ from tabyard.store.blobs import Blobs
 from tabyard.store.database import Database
 from tabyard.store.keyring import Keyring
 from tabyard.store.loose import LooseBlobs
+from tabyard.tools.leases import Leases
+from tabyard.tools.results import Results
 from tabyard.tools.service import Tools
 
 _NODE_ID = "local"
@@ -59,6 +61,8 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         starter = Starter(records, host, lifecycle, saver, files, profiles)
         sessions = Sessions(records, host, lifecycle, starter, saver, keyring, settings)
         accounts.on_revoke(sessions.key_revoked)
+        leases, results = Leases(database, keyring, settings), Results(database, blobs, settings)
+        tools = Tools(sessions, profiles, leases, results, settings)
 
         upkeep = Upkeep(records, host, lifecycle)
         await upkeep.settle_after_crash()
@@ -70,13 +74,14 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         chores.repeat(upkeep.step, UPKEEP_SECONDS)
         chores.repeat(files.sweep, _SWEEP_SECONDS)
         chores.repeat(profiles.sweep, _SWEEP_SECONDS)
+        chores.repeat(tools.sweep, _SWEEP_SECONDS)
         yield Services(
             settings=settings,
             accounts=accounts,
             sessions=sessions,
             files=files,
             profiles=profiles,
-            tools=Tools(),
+            tools=tools,
             put_away=upkeep.hibernate_all,
             idempotency=Idempotency(database, keyring, settings),
         )

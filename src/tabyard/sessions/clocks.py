@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from tabyard.core.states import State
-from tabyard.sessions.model import LIVE, MILLISECOND, Idle, Session
+from tabyard.sessions.model import LIVE, MILLISECOND, Face, Idle, Session
 
 
 def idle_deadline(idle: Idle, last_active_at: datetime) -> datetime | None:
@@ -25,6 +25,8 @@ def after_move(session: Session, to: State, at: datetime, hibernation: timedelta
         times |= {"ended_at": at, "deadline": None}
     elif idle := session.options.idle:
         times["deadline"] = idle_deadline(idle, times.get("last_active_at", session.last_active_at))
+    elif session.face is Face.TOOLS and session.state is not State.STARTING:
+        pass  # Its ttl runs on through hibernation, so that the expiry it was told stays true.
     elif to is State.AWAKE and session.state not in LIVE:
         times["deadline"] = at + (session.time_left_ms or 0) * MILLISECOND
     elif to is State.HIBERNATED and session.state in LIVE and session.deadline:

@@ -14,7 +14,7 @@ from tabyard.hosts.protocol import BrowserReport, Host
 from tabyard.sessions.checkpoints import Checkpoints
 from tabyard.sessions.clocks import idle_deadline
 from tabyard.sessions.lifecycle import Lifecycle
-from tabyard.sessions.model import LIVE, Session
+from tabyard.sessions.model import LIVE, Face, Session
 from tabyard.sessions.records import Records
 
 log = structlog.get_logger()
@@ -128,7 +128,8 @@ class Upkeep:
         elif session.options.idle:
             await self._lifecycle.end(session, EndReason.INACTIVITY_TIMEOUT)
         else:
-            reason = EndReason.TIMEOUT if session.state in LIVE else EndReason.HIBERNATION_EXPIRED
+            timed_out = session.state in LIVE or session.face is Face.TOOLS
+            reason = EndReason.TIMEOUT if timed_out else EndReason.HIBERNATION_EXPIRED
             await self._lifecycle.end(session, reason)
 
     async def _retire(self, session: Session) -> None:

@@ -20,6 +20,7 @@ _RENAMED = {
     "address_blocked": (400, "VALIDATION_ERROR"),
     "unauthorized": (401, "INVALID_API_KEY"),
     "session_ended": (404, "SESSION_NOT_FOUND"),
+    "selector_not_found": (422, "SELECTOR_NOT_FOUND"),
     "conversion_failed": (422, "EXTRACTION_FAILED"),
     "rate_limited": (429, "RATE_LIMIT_EXCEEDED"),
     "unreachable": (502, "FETCH_FAILED"),

@@ -20,6 +20,8 @@ Timeout = Annotated[int, Field(ge=10_000, le=120_000)]
 Pause = Annotated[int, Field(ge=0, le=30_000)]
 InlineChars = Annotated[int, Field(ge=1000, le=10_000_000)]
 Query = Annotated[str, Field(min_length=1, max_length=500)]
+NO_EVASION = "Tabyard does not evade bot detection"
+NO_MODEL = "it needs a language model"
 RequestT = TypeVar("RequestT", bound=Asked)
 
 
@@ -110,8 +112,8 @@ class Extraction(Asked):
 
 
 class FormField(Asked):
-    selector: Selector
-    value: str | bool = Field("", repr=False)
+    selector: Selector = Field(max_length=300)
+    value: Annotated[str, Field(max_length=100_000)] | bool = Field("", repr=False)
     type: Literal["text", "select", "checkbox", "radio", "file"] = "text"
     wait_after: Pause = 0
 
@@ -181,12 +183,12 @@ def required(field: str, operation: str) -> TabyardError:
     return INVALID_REQUEST(f"{field} is required for {operation}.", param=field)
 
 
-def unavailable(option: str, why: str) -> TabyardError:
-    return NOT_AVAILABLE(f"{option} is not available: {why}. Retry without it.", param=option)
+def unavailable(option: str, why: str, *, param: str | None = None) -> TabyardError:
+    return NOT_AVAILABLE(f"{option} is not available: {why}. Retry without it.", param=param or option)
 
 
 def refuse_others(request: Asked, operation: str, taken: set[str]) -> None:
-    """A field of another operation would do nothing. Its default is let through, since clients fill those in."""
+    """A field of another operation would do nothing. Its default passes, since clients fill those in."""
     for name, field in type(request).model_fields.items():
         if name not in taken and getattr(request, name) != field.default:
             shown = field.validation_alias if isinstance(field.validation_alias, str) else name

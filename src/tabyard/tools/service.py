@@ -1,13 +1,27 @@
 """The one way in to the tools, for REST and MCP alike."""
 
+import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from tabyard.accounts.callers import Caller
-from tabyard.tools.catalog import find_tool
-from tabyard.tools.errors import TOOL_ERROR
-from tabyard.tools.requests import parse
+from tabyard.accounts.callers import Caller, Scope
+from tabyard.core.settings import Settings
+from tabyard.profiles.service import Profiles
+from tabyard.sessions.service import Sessions
+from tabyard.tools.answers import Data, epoch_ms
+from tabyard.tools.browser_session import BrowserSessions
+from tabyard.tools.catalog import OPERATION_CREDITS, find_tool
+from tabyard.tools.chain import scrape_with_actions
+from tabyard.tools.excerpts import check_call, excerpt, preview, size
+from tabyard.tools.leases import Leases
+from tabyard.tools.opening import Opener
+from tabyard.tools.redaction import Redactor
+from tabyard.tools.requests import ChainCall, PageRequest, ResultCall, ScrapeCall, SessionCall, parse
+from tabyard.tools.results import Results
+from tabyard.tools.scrape import scrape
+
+_PICTURES = ("screenshot", "screenshots")
 
 
 @dataclass(frozen=True)
@@ -18,7 +32,64 @@ class ToolResult:
 
 
 class Tools:
+    def __init__(
+        self, sessions: Sessions, profiles: Profiles, leases: Leases, results: Results, settings: Settings
+    ) -> None:
+        self._sessions = sessions
+        self._leases = leases
+        self._results = results
+        self._settings = settings
+        opener = Opener(sessions, profiles, leases, settings)
+        self._browser_sessions = BrowserSessions(sessions, opener, leases, settings)
+
     async def call(self, caller: Caller, name: str, arguments: Mapping[str, Any]) -> ToolResult:
         """Checks the caller's scopes too. A refusal is a TabyardError; a failed action is a result."""
-        parse(find_tool(name).request, arguments)
-        raise TOOL_ERROR("This tool has no browser to run in.")
+        tool = find_tool(name)
+        call = parse(tool.request, arguments)
+        if isinstance(call, ResultCall):
+            caller.require(Scope.READ)
+            return ToolResult(await self._read_result(caller, call), tool.credits)
+        assert isinstance(call, SessionCall | ChainCall | ScrapeCall)
+        operation = call.operation if isinstance(call, SessionCall) else None
+        caller.require(Scope.READ if operation == "list" else Scope.WRITE)
+        redactor = Redactor.asked_by(call)
+        warnings = [] if call.respect_robots else ["robots.txt was not consulted for this call."]
+        data = await self._run(caller, call, warnings)
+        pictures = {key: data.pop(key) for key in _PICTURES if key in data}
+        if redactor:
+            data = await asyncio.to_thread(redactor.value, data)
+            if any(pictures.values()):
+                warnings.append("redact_pii does not reach into screenshots.")
+        data = await self._fitted(caller, call, data)
+        return ToolResult(
+            data | pictures, OPERATION_CREDITS[operation] if operation else tool.credits, warnings
+        )
+
+    async def sweep(self) -> None:
+        await self._leases.sweep()
+        await self._results.sweep()
+
+    async def _run(
+        self, caller: Caller, call: SessionCall | ChainCall | ScrapeCall, warnings: list[str]
+    ) -> Data:
+        match call:
+            case SessionCall():
+                return await self._browser_sessions.run(caller, call, warnings)
+            case ChainCall():
+                return await scrape_with_actions(self._sessions, self._settings, caller, call)
+            case ScrapeCall():
+                return await scrape(self._sessions, self._settings, caller, call, warnings)
+
+    async def _fitted(self, caller: Caller, call: PageRequest, data: Data) -> Data:
+        limit = call.max_inline_chars or self._settings.max_inline_chars
+        if await asyncio.to_thread(size, data) <= limit:
+            return data
+        handle, expires_at = await self._results.keep(caller.project_id, data)
+        reference = {"result_handle": handle, "result_expires_at": epoch_ms(expires_at)}
+        return await asyncio.to_thread(preview, data, reference, limit)
+
+    async def _read_result(self, caller: Caller, call: ResultCall) -> Data:
+        check_call(call)
+        data = await self._results.get(caller.project_id, call.handle)
+        limit = call.max_inline_chars or self._settings.max_inline_chars
+        return await asyncio.to_thread(excerpt, data, call, limit)

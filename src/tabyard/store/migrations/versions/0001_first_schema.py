@@ -123,6 +123,15 @@ def upgrade() -> None:
         "ix_profiles_project_id_created_at_id", "profiles", ["project_id", "created_at", "id"], unique=False
     )
     op.create_table(
+        "tool_results",
+        sa.Column("handle", sa.String(), nullable=False),
+        sa.Column("project_id", sa.String(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_tool_results_project_id"),
+        sa.PrimaryKeyConstraint("handle", name="pk_tool_results"),
+    )
+    op.create_index("ix_tool_results_expires_at", "tool_results", ["expires_at"], unique=False)
+    op.create_table(
         "sessions",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("organisation_id", sa.String(), nullable=False),
@@ -182,6 +191,26 @@ def upgrade() -> None:
         ["project_id", "state", "created_at", "id"],
         unique=False,
     )
+    op.create_table(
+        "tool_leases",
+        sa.Column("session_id", sa.String(), nullable=False),
+        sa.Column("project_id", sa.String(), nullable=False),
+        sa.Column("key_id", sa.String(), nullable=True),
+        sa.Column("name", sa.String(), nullable=True),
+        sa.Column("owned", sa.Boolean(), nullable=False),
+        sa.Column("url", sa.LargeBinary(), nullable=True),
+        sa.Column("activity_seconds", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("last_used_at", sa.DateTime(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.Column("lapses_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["key_id"], ["keys.id"], name="fk_tool_leases_key_id"),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_tool_leases_project_id"),
+        sa.PrimaryKeyConstraint("session_id", name="pk_tool_leases"),
+    )
+    op.create_index("ix_tool_leases_key_id", "tool_leases", ["key_id"], unique=False)
+    op.create_index("ix_tool_leases_lapses_at", "tool_leases", ["lapses_at"], unique=False)
+    op.create_index("ix_tool_leases_project_id", "tool_leases", ["project_id"], unique=False)
     op.create_table(
         "slots",
         sa.Column("id", sa.Integer(), nullable=False),

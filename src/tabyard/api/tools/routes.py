@@ -1,0 +1,80 @@
+"""Describe and run a tool."""
+
+import asyncio
+import functools
+import json
+import time
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Path, Request, Response
+from pydantic import BaseModel
+
+from tabyard.api.auth import AnyKey
+from tabyard.api.hangup import unless_hung_up
+from tabyard.api.services import Served
+from tabyard.api.tools.envelopes import ROOT, ToolFailure, ToolSuccess
+from tabyard.tools.catalog import TOOLS, find_tool
+
+router = APIRouter(
+    prefix=f"{ROOT}/tools",
+    tags=["Agent tools"],
+    responses={status: {"model": ToolFailure, "description": "A refusal."} for status in ("4XX", "5XX")},
+)
+
+Name = Annotated[str, Path(description=f"One of {', '.join(TOOLS)}.")]
+
+
+class ToolInfo(BaseModel):
+    tool: str
+    description: str
+    credits_cost: int
+    credits_note: str | None
+    parameters: dict[str, Any]
+    example: dict[str, Any]
+
+
+@router.post("/{name}", response_model=ToolSuccess)
+async def run_tool(
+    name: Name,
+    arguments: Annotated[dict[str, Any], Body()],
+    request: Request,
+    caller: AnyKey,
+    services: Served,
+) -> Response:
+    """Run a tool. `read_result` and the `list` operation need the read scope, and the rest need write."""
+    began = time.monotonic()
+    work = services.tools.call(caller, name, arguments)
+    # A session that lives on must not be left with half a word typed or a button held down.
+    must_finish = name == "browser_session" and arguments.get("operation") != "open"
+    result = await (work if must_finish else unless_hung_up(request, work))
+    envelope = ToolSuccess(
+        data=result.data,
+        credits_used=result.credits,
+        processing_time=round((time.monotonic() - began) * 1000),
+        warnings=result.warnings,
+    )
+    return Response(await asyncio.to_thread(_encoded, envelope), media_type="application/json")
+
+
+@router.get("/{name}")
+async def describe_tool(name: Name) -> ToolInfo:
+    """A tool's price, an example, and the JSON Schema of its body. This needs no key."""
+    return await asyncio.to_thread(_described, name)
+
+
+def _encoded(envelope: ToolSuccess) -> bytes:
+    # A page's text may hold half a character, which pydantic would refuse to write.
+    return json.dumps(dict(envelope), ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+
+
+@functools.cache
+def _described(name: str) -> ToolInfo:
+    tool = find_tool(name)
+    return ToolInfo(
+        tool=name,
+        description=tool.description,
+        credits_cost=tool.credits,
+        credits_note=tool.credits_note,
+        parameters=tool.request.model_json_schema(),
+        example=tool.example,
+    )
