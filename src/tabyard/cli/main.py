@@ -20,6 +20,9 @@ COMMANDS = {
     "keys": "tabyard.cli.keys",
     "browsers": "tabyard.cli.browsers",
     "profiles": "tabyard.cli.profiles",
+    "mcp": "tabyard.cli.agent.mcp",
+    "browse": "tabyard.cli.agent.browse",
+    "skill": "tabyard.cli.agent.skill",
     "env": "tabyard.cli.env",
     "exec": "tabyard.cli.execute",
 }
@@ -56,7 +59,8 @@ def _root(
 ) -> None:
     """Real Chrome browsers for AI agents.
 
-    Commands other than serve and doctor call the server at TABYARD_URL with the key in TABYARD_API_KEY.
+    Most commands call the server at TABYARD_URL with the key in TABYARD_API_KEY. With no TABYARD_URL, mcp
+    and browse run a private one.
     """
 
 

@@ -84,6 +84,8 @@ class Transport:
 
     def _refusal(self, response: httpx2.Response, answer: object) -> ApiError:
         status = response.status_code
+        if isinstance(answer, dict) and isinstance(answer.get("error"), dict):
+            answer = answer["error"]  # The agent tools nest theirs.
         if isinstance(answer, dict) and "code" in answer and "message" in answer:
             pause = response.headers.get("Retry-After", "")
             retry_after = int(pause) if pause.isdecimal() else None
