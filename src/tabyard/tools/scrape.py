@@ -8,7 +8,7 @@ from tabyard.core.errors import INVALID_REQUEST
 from tabyard.core.ids import now
 from tabyard.core.settings import Settings
 from tabyard.core.spec import BrowserSpec
-from tabyard.page.navigation import BLANK, NAVIGATION_TIMEOUT, web_address
+from tabyard.page.navigation import web_address
 from tabyard.sessions.service import Sessions
 from tabyard.tools.answers import Data, first_failure, http_error
 from tabyard.tools.content import Wanted
@@ -37,9 +37,7 @@ async def scrape(
     async with visiting(sessions, caller, spec, patience, call.respect_robots) as visit:
         arrival = await visit.act([Navigate(url=url, wait_until="load")], look=False)
         if failed := first_failure(arrival.outcomes):
-            if failed.code != NAVIGATION_TIMEOUT.code or arrival.url in ("", BLANK):
-                raise as_refusal(failed, "url")
-            warnings.append("The page had not finished loading, and was read as it stood.")
+            raise as_refusal(failed, "url")
         if error := http_error(arrival):
             raise TARGET_HTTP_ERROR(error, param="url")
         page = await visit.read(wanted.sources)
