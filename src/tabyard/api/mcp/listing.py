@@ -78,6 +78,10 @@ _ACTION = _object(
     },
     "type",
 )
+_ACTION_IN_BRIEF = _object(
+    {name: _ACTION["properties"][name] for name in ("type", "selector", "text", "key", "value", "duration")},
+    "type",
+) | {"additionalProperties": True}
 
 _SESSION = {
     "operation": _choice("open snapshot act read screenshot close list"),
@@ -106,7 +110,7 @@ _SESSION = {
 }
 _CHAIN = {
     "url": _TEXT,
-    "actions": _of("array", "As in browser_session", items=_ACTION),
+    "actions": _of("array", "Every type and field of browser_session's actions", items=_ACTION_IN_BRIEF),
     "formats": _of("array", "Default json; markdown is best for reading", items=_FORMAT),
     "continueOnActionError": _FLAG,
     "screenshotOnError": _of("boolean", "Default true"),

@@ -27,11 +27,12 @@ _LONGEST_FIELD = 300
 
 
 def as_text(data: Data, warnings: Iterable[str] = ()) -> str:
-    """What the server says comes first, and what the page says last, where it cannot pass for the former."""
+    """Errors and warnings first, then a line for each field or action, then the long texts."""
     lines = [f"Error {code}: {message}" for code, message in filter(None, [failure(data)])]
     lines += [f"Warning: {each}" for each in dict.fromkeys([*warnings, *(data.get("warnings") or ())])]
     blocks: list[str] = []
-    for name, value in data.items():
+    # The fresh look that comes with a refusal goes after any that an earlier action took.
+    for name, value in sorted(data.items(), key=lambda field: field[0] == "snapshot"):
         if name in _BOOKKEEPING or name in _SHOWN_APART or value in (None, [], {}):
             continue
         if name == "actionResults":
