@@ -1,6 +1,7 @@
 """A Chrome that has been given to a session."""
 
 import asyncio
+import functools
 from collections.abc import AsyncIterable, Awaitable, Callable
 from typing import Any, TypeVar
 
@@ -11,6 +12,10 @@ from tabyard.browser.files import BrowserFiles
 from tabyard.browser.freezer import Freezer
 from tabyard.browser.state.keeper import StateKeeper
 from tabyard.core.spec import BrowserSpec
+from tabyard.egress.robots import Robots
+from tabyard.page.agent.driver import Driver, Surroundings
+from tabyard.page.computer import Computer
+from tabyard.page.navigation import endpoint_of
 from tabyard.page.tabs import Tabs
 
 T = TypeVar("T")
@@ -38,6 +43,27 @@ class Browser:
     @property
     def user_agent(self) -> str:
         return self._emulation.user_agent
+
+    @functools.cached_property
+    def driver(self) -> Driver:
+        relay = self.chrome.relay
+        robots = Robots(relay, self.spec.ca_certificates)
+
+        async def check_address(url: str, respect_robots: bool) -> None:
+            if url.startswith(("http:", "https:")):
+                await relay.check(*endpoint_of(url))
+                if respect_robots:
+                    await robots.check(url)
+
+        surroundings = Surroundings(
+            self.part(Computer),
+            self._dialogs,
+            self.state.ref_count,
+            check_address,
+            relay.failure,
+            self.files.resolve,
+        )
+        return Driver(self.tabs, surroundings)
 
     async def start(self) -> None:
         await asyncio.gather(self._emulation.start(), self.files.start())

@@ -70,6 +70,8 @@ class Settings(BaseSettings):
 
     allow_private: Annotated[list[IPvAnyNetwork], NoDecode, Listed] = []
     """Private or loopback range (CIDR) that browsers may reach. Repeatable."""
+    block_host: Annotated[list[str], NoDecode, Listed] = []
+    """A host name that browsers may not reach, nor any name under it. Repeatable."""
     resolve: Annotated[list[str], NoDecode, Listed] = []
     """HOST=IP: a name, or *.suffix, that browsers resolve to a fixed address. Repeatable."""
 

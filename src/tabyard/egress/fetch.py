@@ -2,11 +2,11 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from typing import TYPE_CHECKING
 
 from tabyard.core.errors import INVALID_REQUEST
-from tabyard.egress.network import UNREACHABLE, Network
+from tabyard.egress.network import UNREACHABLE, Dialler
 
 if TYPE_CHECKING:
     import httpx2
@@ -17,12 +17,14 @@ TOTAL_SECONDS = 600
 
 
 @contextlib.asynccontextmanager
-async def fetch(network: Network, url: str) -> AsyncIterator["httpx2.Response"]:
+async def fetch(
+    network: Dialler, url: str, ca_certificates: Sequence[str] = ()
+) -> AsyncIterator["httpx2.Response"]:
     """GET `url` and yield the final response, whatever its status, with its body still to be read.
 
     Errors name the host alone, since the rest of a URL may hold a secret.
     """
-    client = await asyncio.to_thread(_new_client, network)
+    client = await asyncio.to_thread(_new_client, network, ca_certificates)
     import httpx2
 
     try:
@@ -56,14 +58,14 @@ def _is_web(url: "httpx2.URL") -> bool:
     return url.scheme in ("http", "https") and bool(url.host)
 
 
-def _new_client(network: Network) -> "httpx2.AsyncClient":
+def _new_client(network: Dialler, ca_certificates: Sequence[str]) -> "httpx2.AsyncClient":
     """Runs in a thread: the imports and the certificate store are both slow to load."""
     import httpx2
 
     from tabyard.egress.transport import DialledTransport
 
     return httpx2.AsyncClient(
-        transport=DialledTransport(network),
+        transport=DialledTransport(network, ca_certificates),
         timeout=STALL_SECONDS,
         trust_env=False,
         headers={"User-Agent": "Tabyard", "Accept-Encoding": "identity"},

@@ -4,22 +4,29 @@ import asyncio
 import contextlib
 import socket
 from collections.abc import Iterator, Sequence
+from typing import Protocol
 
 from tabyard.core.errors import ErrorCode, TabyardError
 from tabyard.core.settings import Settings
 from tabyard.egress.connect import connect_first
 from tabyard.egress.policy import Address, address_refusal, port_refusal
-from tabyard.egress.resolver import Resolver
+from tabyard.egress.resolver import Resolver, canonical
 
 ADDRESS_BLOCKED = ErrorCode("address_blocked", 403, "The address or port is closed to browsers.")
+HOST_BLOCKED = ErrorCode("host_blocked", 403, "A blocklist or a network rule closes the host.")
 UNREACHABLE = ErrorCode("unreachable", 502, "The site's name does not resolve, or the site does not answer.")
 
 CONNECT_SECONDS = 20
 
 
+class Dialler(Protocol):
+    async def dial(self, host: str, port: int) -> socket.socket: ...
+
+
 class Network:
     def __init__(self, settings: Settings) -> None:
         self._allowed = settings.allow_private
+        self._blocked_hosts = [name.lower().removeprefix("*.").strip(".") for name in settings.block_host]
         self._resolver = Resolver(settings.resolve)
         self._closed_ports: list[int] = []
 
@@ -46,6 +53,10 @@ class Network:
             raise unreachable(host, port, "a port is a number from 1 to 65535")
         if refusal := port_refusal(port):
             raise _blocked(host, port, refusal)
+        if any(f".{canonical(host)}".endswith(f".{name}") for name in self._blocked_hosts):
+            raise HOST_BLOCKED(
+                f"{endpoint(host, port)} is blocked: it is on the server's blocklist (--block-host)."
+            )
         try:
             addresses = await self._resolver.resolve(host)
         except TimeoutError:

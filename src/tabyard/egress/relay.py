@@ -12,7 +12,7 @@ import structlog
 from tabyard.core.errors import TabyardError
 from tabyard.core.tasks import Tasks
 from tabyard.egress.destinations import Destination, redirected_destination, socks_destination
-from tabyard.egress.network import ADDRESS_BLOCKED, Network, unreachable
+from tabyard.egress.network import ADDRESS_BLOCKED, HOST_BLOCKED, Network, unreachable
 from tabyard.egress.refusals import explain_block, reset_on_close
 from tabyard.egress.resolver import LOOKUP_SECONDS, canonical, is_localhost
 from tabyard.egress.splice import splice
@@ -72,6 +72,10 @@ class Relay:
                 client.close()
             self._clients.clear()
 
+    async def check(self, host: str, port: int) -> None:
+        """Judge as `dial` does, without connecting."""
+        await self._network.check(host, port)
+
     def failure(self, host: str, port: int) -> TabyardError | None:
         """Why the latest connection there was refused or failed, unless it was made."""
         return next(filter(None, map(self._failures.get, _aliases(host, port))), None)
@@ -113,10 +117,10 @@ class Relay:
 
     async def _join(self, client: socket.socket, destination: Destination) -> None:
         try:
-            site = await self._dial(*destination)
+            site = await self.dial(*destination)
         except TabyardError as error:
             self._remember(destination, error)
-            if error.kind is ADDRESS_BLOCKED:
+            if error.kind in (ADDRESS_BLOCKED, HOST_BLOCKED):
                 self._log(error.message)
                 await explain_block(client, error.message)
             else:
@@ -127,7 +131,7 @@ class Relay:
         with site:
             await splice(client, site)
 
-    async def _dial(self, host: str, port: int) -> socket.socket:
+    async def dial(self, host: str, port: int) -> socket.socket:
         """Where a session's traffic goes is decided here, whichever way it came in."""
         try:
             async with asyncio.timeout(2 * LOOKUP_SECONDS), self._lookups:

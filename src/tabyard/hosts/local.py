@@ -34,6 +34,7 @@ from tabyard.page.context import restore_context
 from tabyard.store.blobs import Blobs
 
 MAX_LINKS = 32
+_REFS_LOST_AT_MOST = 10_000
 TOO_MANY_CONNECTIONS = ErrorCode(
     "too_many_connections", 429, f"A session takes at most {MAX_LINKS} CDP connections at once."
 )
@@ -142,6 +143,8 @@ class LocalHost:
         await browser.start()
         if order.may_be_saved:
             await browser.state.start(summary, user_data=bool(order.saved and order.saved.user_data))
+        if order.after_crash:
+            browser.state.ref_count.issued += _REFS_LOST_AT_MOST
         for context in order.contexts:
             await restore_context(browser.tabs, context)
             browser.state.note(context)

@@ -55,6 +55,8 @@ class StartOrder(Message):
     files: dict[str, str] = {}  # noqa: RUF012
     """The blob key of each of the session's files, by path."""
     may_be_saved: bool = True
+    after_crash: bool = False
+    """The saved state may be a few seconds behind what clients were told."""
 
 
 class Started(Message):

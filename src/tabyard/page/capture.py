@@ -19,14 +19,22 @@ _PDF_CHUNK_BYTES = MB
 
 
 async def screenshot(
-    tab: Tab, *, full_page: bool = False, format: ImageFormat = "png", quality: int | None = None
+    tab: Tab,
+    *,
+    full_page: bool = False,
+    format: ImageFormat = "png",
+    quality: int | None = None,
+    area: tuple[float, ...] | None = None,
 ) -> bytes:
-    """The viewport, or the page from its top left corner as far as `MAX_SIDE` and `MAX_PIXELS` allow."""
+    """The viewport, the page, or an area (left, top, right and bottom, measured from the viewport).
+
+    It is cut where `MAX_SIDE` and `MAX_PIXELS` require.
+    """
     params: Json = {"format": format}
     if quality is not None:
         params["quality"] = quality
-    if full_page:
-        params |= {"clip": await _page_area(tab), "captureBeyondViewport": True}
+    if full_page or area:
+        params |= await _clip(tab, area)
     shot = await tab.channel.send("Page.captureScreenshot", params)
     return base64.b64decode(shot["data"])
 
@@ -48,8 +56,13 @@ async def pdf(tab: Tab, *, max_bytes: int = MAX_PDF_BYTES) -> bytes:
         tab.channel.post("IO.close", stream)
 
 
-async def _page_area(tab: Tab) -> Json:
-    size = (await tab.channel.send("Page.getLayoutMetrics"))["cssContentSize"]
-    width = min(max(math.ceil(size["width"]), 1), MAX_SIDE)
-    height = min(max(math.ceil(size["height"]), 1), MAX_SIDE, MAX_PIXELS // width)
-    return {"x": 0, "y": 0, "width": width, "height": height, "scale": 1}
+async def _clip(tab: Tab, area: tuple[float, ...] | None) -> Json:
+    metrics = await tab.channel.send("Page.getLayoutMetrics")
+    size, view = metrics["cssContentSize"], metrics["cssLayoutViewport"]
+    left, top, right, bottom = area or (0, 0, size["width"], size["height"])
+    width = min(max(math.ceil(right - left), 1), MAX_SIDE)
+    height = min(max(math.ceil(bottom - top), 1), MAX_SIDE, MAX_PIXELS // width)
+    x, y = (left + view["pageX"], top + view["pageY"]) if area else (0, 0)
+    in_view = area and min(left, top) >= 0 and right <= view["clientWidth"] and bottom <= view["clientHeight"]
+    clip = {"x": x, "y": y, "width": width, "height": height, "scale": 1}
+    return {"clip": clip, "captureBeyondViewport": not in_view}

@@ -52,7 +52,7 @@ def web_address(text: str) -> str:
     if url.partition(":")[0].lower() not in _PORTS:
         raise INVALID_REQUEST("url must be an http or https address, or about:blank.", param="url")
     with contextlib.suppress(ValueError):
-        host, _ = _endpoint(url)
+        host, _ = endpoint_of(url)
         if host and " " not in host:
             return url
     raise INVALID_REQUEST("url needs a valid host and port, like https://example.com/page.", param="url")
@@ -76,9 +76,10 @@ class _Document:
 
 
 class Navigation:
-    """Where a tab's main frame goes while it is watched. Dialogs are answered meanwhile."""
+    """Where a tab's main frame goes while it is watched."""
 
-    def __init__(self, tab: Tab, explain: Explain | None = None) -> None:
+    def __init__(self, tab: Tab, explain: Explain | None = None, *, answers_dialogs: bool = True) -> None:
+        self._answers_dialogs = answers_dialogs
         self._tab = tab
         self._explain = explain
         self._shown: _Document | None = None
@@ -135,13 +136,31 @@ class Navigation:
             raise self._give_up(url, timeout)
         return await self.wait(wait_until, deadline - time.monotonic())
 
+    @property
+    def under_way(self) -> bool:
+        return self._coming is not None or time.monotonic() < self._redirect_due
+
+    @property
+    def committed(self) -> bool:
+        return self._shown is not None
+
+    def expect(self) -> None:
+        """Something is about to start a navigation."""
+        self._redirect_due = time.monotonic() + _START_SECONDS
+
+    async def follow(self, milestone: Milestone, timeout: float) -> Arrival | None:
+        """Wait for whatever navigation the page has begun. None if no new document came of it."""
+        deadline = time.monotonic() + timeout
+        if not await self._until(lambda: self.committed or not self.under_way, deadline):
+            raise self._give_up(self._tab.url, timeout)
+        return await self.wait(milestone, deadline - time.monotonic()) if self.committed else None
+
     async def wait(self, milestone: Milestone, timeout: float) -> Arrival:
         """Wait until the tab shows a document that has reached `milestone` and is not about to leave."""
         deadline = time.monotonic() + timeout
 
         def settled() -> bool:
-            leaving = self._coming or time.monotonic() < self._redirect_due
-            return self._shown is None or (milestone in self._shown.reached and not leaving)
+            return self._shown is None or (milestone in self._shown.reached and not self.under_way)
 
         complete = milestone == "commit"
         while not complete and await self._until(settled, deadline):
@@ -188,7 +207,7 @@ class Navigation:
         return NAVIGATION_TIMEOUT(f"{_site(url)} did not answer within {timeout:g} s.")
 
     def _failure(self, url: str) -> TabyardError | None:
-        return self._explain(*_endpoint(url)) if self._explain and urlsplit(url).scheme in _PORTS else None
+        return self._explain(*endpoint_of(url)) if self._explain and urlsplit(url).scheme in _PORTS else None
 
     def _requested(self, event: Json) -> None:
         if event.get("frameId") == self._tab.id and event.get("type") == "Document":
@@ -220,7 +239,7 @@ class Navigation:
         self._documents += 1
 
     def _moved_within_document(self, event: Json) -> None:
-        if event["frameId"] == self._tab.id and event.get("navigationType") == "fragment":
+        if event["frameId"] == self._tab.id and event.get("navigationType") != "historyApi":
             self._redirect_due = 0
 
     def _progressed(self, event: Json) -> None:
@@ -234,7 +253,7 @@ class Navigation:
 
     def _redirect_asked(self, event: Json) -> None:
         if event["frameId"] == self._tab.id and event["disposition"] == "currentTab":
-            self._redirect_due = time.monotonic() + _START_SECONDS
+            self.expect()
 
     def _redirect_scheduled(self, event: Json) -> None:
         elsewhere = urldefrag(event["url"]).url != urldefrag(self._tab.url).url
@@ -242,10 +261,11 @@ class Navigation:
             self._redirect_due = time.monotonic() + event["delay"] + _START_SECONDS
 
     def _answer_dialog(self, event: Json) -> None:
-        self._tab.channel.post("Page.handleJavaScriptDialog", {"accept": event["type"] == "beforeunload"})
+        if self._answers_dialogs:
+            self._tab.channel.post("Page.handleJavaScriptDialog", {"accept": event["type"] == "beforeunload"})
 
 
-def _endpoint(url: str) -> tuple[str, int]:
+def endpoint_of(url: str) -> tuple[str, int]:
     parts = urlsplit(url)
     return parts.hostname or "", parts.port or _PORTS[parts.scheme]
 

@@ -1,8 +1,9 @@
 """The mouse. Positions are CSS pixels from the top left corner of the viewport."""
 
+import asyncio
+import contextlib
 import math
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import AsyncIterator, Sequence
 
 from tabyard.cdp import Json
 from tabyard.core.computer import Button
@@ -39,10 +40,11 @@ class Pointer:
     async def up(self, tab: Tab, button: Button = "left", count: int = 1) -> None:
         await deliver(tab, _DISPATCH, self._releasing(button, count))
 
-    async def click(self, tab: Tab, button: Button = "left", count: int = 1) -> None:
+    async def click(self, tab: Tab, button: Button = "left", count: int = 1, seconds: float = 0) -> None:
         try:
             for number in range(1, count + 1):
                 await self.down(tab, button, number)
+                await asyncio.sleep(seconds)
                 await self.up(tab, button, number)
         finally:
             self._let_go(tab, button)
@@ -54,13 +56,22 @@ class Pointer:
         """Press at the first point and release at the last. Chrome makes it a drag-and-drop if it is one."""
         steps = math.ceil(_MIN_DRAG_MOVES / max(len(path) - 1, 1))
         await self.move(tab, path[0])
-        try:
-            await self.down(tab)
-            for (x, y), (to_x, to_y) in pairwise(path):
-                for step in range(1, steps + 1):
-                    await self.move(tab, (x + (to_x - x) * step / steps, y + (to_y - y) * step / steps))
+        async with self.holding(tab):
+            for point in path[1:]:
+                await self.glide(tab, point, steps)
             # The move that enters a drop target fires only dragenter, and a drop needs a dragover.
             await self.move(tab, path[-1])
+
+    async def glide(self, tab: Tab, to: Point, steps: int) -> None:
+        x, y = self.position
+        for step in range(1, steps + 1):
+            await self.move(tab, (x + (to[0] - x) * step / steps, y + (to[1] - y) * step / steps))
+
+    @contextlib.asynccontextmanager
+    async def holding(self, tab: Tab) -> AsyncIterator[None]:
+        try:
+            await self.down(tab)
+            yield
             await self.up(tab)
         finally:
             self._let_go(tab, "left")

@@ -184,6 +184,7 @@ def _order(session: Session, saved: SavedState | None, **more: object) -> StartO
         project_id=session.project_id,
         spec=session.spec,
         saved=saved,
+        after_crash=session.recovered_at is not None,
         may_be_saved=session.face is not Face.QUICK,
     )
     return order.model_copy(update=more)

@@ -19,6 +19,7 @@ from tabyard.core.errors import TabyardError
 from tabyard.core.saved import STATE_TOO_LARGE, SavedState, SaveOrder, SaveOutcome, Unsaved
 from tabyard.core.settings import MB
 from tabyard.core.tasks import Tasks
+from tabyard.page.agent.refs import RefCount
 from tabyard.page.context.cookies import read_cookies
 from tabyard.page.tabs import Tab
 from tabyard.store.archives import store_compressed, too_large
@@ -36,6 +37,7 @@ class _Mark:
     urls: tuple[str, ...]
     active: Tab | None
     storage_changes: int
+    refs_issued: int
 
 
 class StateKeeper:
@@ -44,6 +46,7 @@ class StateKeeper:
         self._tabs = chrome.tabs
         self._freezer = freezer
         self.storage = StorageWatch(chrome.tabs)
+        self.ref_count = RefCount()
         self._restored: dict[Tab, SavedTab] = {}
         self._reopening = Reopening({})
         self._user_data = False
@@ -55,6 +58,7 @@ class StateKeeper:
     async def start(self, summary: Summary | None, *, user_data: bool) -> None:
         self._user_data = user_data
         if summary:
+            self.ref_count.issued = summary.refs_issued
             self._restored = await restore_storage(self._tabs, summary)
         mirrors = {tab: saved.session_storage for tab, saved in self._restored.items()}
         self.storage.start(summary.local_storage if summary else {}, mirrors, user_data=user_data)
@@ -88,8 +92,9 @@ class StateKeeper:
             local, tabs = await asyncio.gather(
                 self.storage.local_storage(), self._read_tabs(mark.active, order)
             )
+            summary = Summary(cookies, local, tabs, mark.refs_issued if order.tabs else 0)
             limit = sys.maxsize if order.partial else order.max_bytes
-            size = await store_summary(blobs, order.summary_key, Summary(cookies, local, tabs), limit)
+            size = await store_summary(blobs, order.summary_key, summary, limit)
             saved = SavedState(summary_key=order.summary_key, summary_bytes=size)
             warnings = await self._other_contexts()
             files = self._archived
@@ -130,7 +135,7 @@ class StateKeeper:
         cookies = [cookie.model_dump(exclude_none=True) for cookie in await read_cookies(self._tabs)]
         digest = hashlib.sha256(json.dumps(cookies).encode()).digest()
         urls = tuple(map(self._reopening.url_of, self._own_tabs()))
-        return cookies, _Mark(digest, urls, await self._tabs.front(), changes)
+        return cookies, _Mark(digest, urls, await self._tabs.front(), changes, self.ref_count.issued)
 
     async def _read_tabs(self, active: Tab | None, order: SaveOrder) -> list[SavedTab]:
         async def read(tab: Tab) -> SavedTab:

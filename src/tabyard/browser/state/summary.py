@@ -30,6 +30,7 @@ class Summary:
     local_storage: Areas = field(default_factory=dict)
     """An empty area overrides whatever the archive holds for it."""
     tabs: list[SavedTab] = field(default_factory=list)
+    refs_issued: int = 0
 
 
 async def store_summary(blobs: Blobs, key: str, summary: Summary, max_bytes: int) -> int:
@@ -45,4 +46,5 @@ async def load_summary(blobs: Blobs, key: str) -> Summary:
     stored = await asyncio.to_thread(json.load, text)
     if stored["format"] != _FORMAT:
         raise DATA_DAMAGED("This state was saved by a newer Tabyard. Upgrade Tabyard to use it.")
-    return Summary(stored["cookies"], stored["local_storage"], [SavedTab(**tab) for tab in stored["tabs"]])
+    tabs = [SavedTab(**tab) for tab in stored["tabs"]]
+    return Summary(stored["cookies"], stored["local_storage"], tabs, stored["refs_issued"])

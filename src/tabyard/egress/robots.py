@@ -1,0 +1,60 @@
+"""What sites' robots.txt files allow. They are fetched the way that the browser's own traffic goes."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+from protego import Protego
+
+from tabyard.core.errors import ErrorCode, TabyardError
+from tabyard.egress.fetch import fetch
+from tabyard.egress.network import Dialler
+
+ROBOTS_DISALLOWED = ErrorCode("robots_disallowed", 403, "The site's robots.txt disallows the address.")
+AGENT = "Tabyard"
+_MAX_BYTES = 500 * 1024  # What RFC 9309 asks a crawler to read.
+_FETCH_SECONDS = 5
+_KEEP_SECONDS = 3600
+_KEPT_SITES = 32
+
+
+class Robots:
+    def __init__(self, dialler: Dialler, ca_certificates: Sequence[str]) -> None:
+        self._dialler = dialler
+        self._ca_certificates = ca_certificates
+        self._sites: dict[str, tuple[float, Protego]] = {}
+
+    async def check(self, url: str) -> None:
+        parts = urlsplit(url)
+        site = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+        expiry, rules = self._sites.pop(site, (0, None))
+        if rules is None or expiry < time.monotonic():
+            expiry, rules = time.monotonic() + _KEEP_SECONDS, await self._fetch(site)
+        if rules is None:
+            return
+        self._sites[site] = expiry, rules
+        if len(self._sites) > _KEPT_SITES:
+            del self._sites[next(iter(self._sites))]
+        if not await asyncio.to_thread(rules.can_fetch, url, AGENT):
+            raise ROBOTS_DISALLOWED(
+                f"{site}/robots.txt disallows {parts.path[:200]}. respect_robots: false overrides it."
+            )
+
+    async def _fetch(self, site: str) -> Protego | None:
+        """None if the site does not answer, which the navigation itself will then explain."""
+        with contextlib.suppress(TabyardError, TimeoutError):
+            text = b""
+            async with (
+                asyncio.timeout(_FETCH_SECONDS),
+                fetch(self._dialler, f"{site}/robots.txt", self._ca_certificates) as response,
+            ):
+                if response.is_server_error:
+                    return None
+                if response.is_success:
+                    async for chunk in response.aiter_bytes():
+                        if len(text := text + chunk) > _MAX_BYTES:
+                            break
+            return await asyncio.to_thread(Protego.parse, text[:_MAX_BYTES].decode("utf-8-sig", "replace"))
+        return None

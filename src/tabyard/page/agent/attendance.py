@@ -1,0 +1,93 @@
+"""Which tab an agent is on, and what waits there for its answer."""
+
+import asyncio
+from typing import Protocol
+
+from tabyard.cdp import Json
+from tabyard.page.agent.refusals import TAB_NOT_FOUND
+from tabyard.page.agent.replies import TabInfo
+from tabyard.page.agent.scene import Chooser
+from tabyard.page.tabs import Tab, Tabs, Target
+
+
+class DialogKeeper(Protocol):
+    def attend(self) -> None: ...
+
+    def leave(self) -> None: ...
+
+
+class Attendance:
+    def __init__(self, tabs: Tabs, dialogs: DialogKeeper) -> None:
+        self.choosers: dict[str, Chooser] = {}
+        self._tabs = tabs
+        self._dialogs = dialogs
+        self._expiry: asyncio.TimerHandle | None = None
+        self._current: Tab | None = None
+        self._front: Tab | None = None
+        tabs.prepare(self._watch)
+
+    def extend(self, seconds: float) -> None:
+        """Keep dialogs and file choosers open for the agent, for this long from now."""
+        if self._expiry:
+            self._expiry.cancel()
+        else:
+            self._dialogs.attend()
+            self._intercept(True)
+        self._expiry = asyncio.get_running_loop().call_later(seconds, self._end)
+
+    async def follow_clients(self) -> None:
+        """Go to a tab that another client has opened or brought forward. A page's popup is only reported."""
+        front = await self._tabs.front()
+        if front and (self._current is None or (front is not self._front and not front.opener_id)):
+            self._current = front
+
+    async def tab(self) -> Tab:
+        tab = self._current
+        if tab is None or tab.channel.closed:
+            tab = self._tabs.get((tab and tab.opener_id) or "") or await self._tabs.active()
+        return await self.switch(tab)
+
+    async def switch(self, tab: Tab) -> Tab:
+        self._current = self._front = tab
+        if not tab.dialog:  # Chrome dismisses a dialog whose tab is switched.
+            await self._tabs.activate(
+                tab
+            )  # A tab in the background draws no frames, and input waits for them.
+        return tab
+
+    def named(self, name: str) -> Tab:
+        tabs = self._tabs.all()
+        if tab := tabs[-1] if name == "newest" and tabs else self._tabs.get(name):
+            return tab
+        raise TAB_NOT_FOUND(f"There is no tab {name}. The tabs are {', '.join(tab.id for tab in tabs[:20])}.")
+
+    def listed(self) -> list[TabInfo]:
+        return [
+            TabInfo(id=tab.id, url=tab.url[:500], current=tab is self._current)
+            for tab in self._tabs.all()[:50]
+        ]
+
+    def _end(self) -> None:
+        self._expiry = None
+        self.choosers.clear()
+        self._intercept(False)
+        self._dialogs.leave()
+
+    def _intercept(self, enabled: bool) -> None:
+        for target in self._tabs.targets():
+            if target.type in ("page", "iframe"):
+                target.channel.post("Page.setInterceptFileChooserDialog", {"enabled": enabled})
+
+    def _watch(self, target: Target) -> None:
+        if not (tab := target.tab) or target.type not in ("page", "iframe"):
+            return
+
+        def opened(event: Json) -> None:
+            if "backendNodeId" in event:
+                self.choosers[tab.id] = Chooser(
+                    target.channel, event["backendNodeId"], event["mode"] != "selectSingle"
+                )
+
+        target.channel.on("Page.fileChooserOpened", opened)
+        if self._expiry:
+            target.channel.post("Page.setInterceptFileChooserDialog", {"enabled": True})

@@ -1,0 +1,198 @@
+"""Our script in one document."""
+
+import asyncio
+import contextlib
+import functools
+import json
+from collections.abc import AsyncIterator, Iterator, Sequence
+from dataclasses import dataclass, field
+from importlib import resources
+from typing import Any
+
+from tabyard.cdp import CdpError, CdpTimeout, Channel, Json
+from tabyard.core.errors import BROWSER_ERROR
+from tabyard.page.agent.refusals import PAGE_UNRESPONSIVE
+from tabyard.page.tabs import Tab
+
+CALL_SECONDS = 10
+FRAME_SECONDS = 3
+MAX_FRAMES = 50
+_SCRIPTS = ("tree", "roles", "identity", "survey", "aim", "fields", "probe")
+_CLICK_EVENTS = {"click", "dblclick", "mousedown", "mouseup", "pointerdown", "pointerup", "touchstart"}
+_MAX_LISTENED = 3000
+_MAX_SEARCHED_ELEMENTS = 200_000
+
+
+class DocumentGone(Exception):
+    """The frame has navigated or closed."""
+
+
+@dataclass(frozen=True)
+class Element:
+    probe: "Probe"
+    id: int
+    label: str = ""
+    """What a message calls it: its ref, or its selector."""
+
+    async def call(self, name: str, *arguments: object) -> Any:
+        return await self.probe.call(name, self.id, *arguments)
+
+    def owners(self) -> Iterator["Element"]:
+        """The frame elements around it, from the innermost out."""
+        owner = self.probe.owner
+        while owner:
+            yield owner
+            owner = owner.probe.owner
+
+
+@dataclass(eq=False)
+class Probe:
+    """Held by an object ID, which dies with its document, where a context's number can come round again."""
+
+    tab: Tab
+    channel: Channel
+    context_id: int
+    object_id: str
+    owner: Element | None
+    _listened: set[int] = field(default_factory=set)
+    _markup_roots: tuple[int, int] = (0, 0)
+
+    async def call(self, name: str, *arguments: object, nodes: Sequence[str] = (), timeout: float = 0) -> Any:
+        values = [{"value": name}, {"value": json.dumps(arguments)}, *({"objectId": node} for node in nodes)]
+        return json.loads((await self._invoke("call", values, timeout))["value"])
+
+    def post(self, name: str) -> None:
+        """For clearing up, which must not wait on a page that shows a dialog."""
+        call = f"function () {{ this.call('{name}', '[]') }}"
+        self.channel.post("Runtime.callFunctionOn", {"objectId": self.object_id, "functionDeclaration": call})
+
+    async def send(self, method: str, params: Json, timeout: float = 0) -> Json:
+        try:
+            return await self.channel.send(method, params, timeout=timeout or CALL_SECONDS)
+        except CdpTimeout:
+            raise PAGE_UNRESPONSIVE("The page is too busy to answer. A navigate action frees it.") from None
+        except CdpError:
+            if self.channel.connection.closed.is_set():
+                raise
+            raise DocumentGone from None
+
+    @contextlib.asynccontextmanager
+    async def node(self, element_id: int = 0) -> AsyncIterator[Json]:
+        """The object ID of an element, or of the document."""
+        node = {"objectId": (await self._invoke("node", [{"value": element_id}])).get("objectId")}
+        try:
+            yield node
+        finally:
+            self.channel.post("Runtime.releaseObject", node)
+
+    async def uncover(self) -> None:
+        """Tell the script what only the debugger can see: closed shadow roots, and who listens for clicks."""
+        async with self.node() as document:
+            await asyncio.gather(self._find_closed_roots(document), self._find_listeners(document))
+
+    async def _find_closed_roots(self, document: Json) -> None:
+        census = await self.call("census")
+        if census["elements"] > _MAX_SEARCHED_ELEMENTS:
+            return
+        # Markup is many times cheaper than a tree of nodes, and nearly always says that there are none.
+        markup = await self.send("DOM.getOuterHTML", document | {"includeShadowDOM": True})
+        count = markup["outerHTML"].count('<template shadowrootmode="closed"')
+        if (count, census["closedRoots"]) != self._markup_roots:
+            tree = await self.send("DOM.describeNode", document | {"depth": -1, "pierce": True})
+            await self._hand_over("adoptRoots", list(_closed_roots(tree["node"])))
+            self._markup_roots = count, (await self.call("census"))["closedRoots"]
+
+    async def _find_listeners(self, document: Json) -> None:
+        found = await self.send("DOMDebugger.getEventListeners", document | {"depth": -1, "pierce": True})
+        listened = (each.get("backendNodeId") for each in found["listeners"] if each["type"] in _CLICK_EVENTS)
+        new = [node for node in dict.fromkeys(listened) if node and node not in self._listened][
+            :_MAX_LISTENED
+        ]
+        await self._hand_over("adoptListened", new)
+        self._listened.update(new)
+
+    async def _hand_over(self, name: str, backend_ids: list[int]) -> None:
+        async def resolve(backend_id: int) -> str | None:
+            where = {"backendNodeId": backend_id, "executionContextId": self.context_id, "objectGroup": name}
+            with contextlib.suppress(DocumentGone):
+                node: str | None = (await self.send("DOM.resolveNode", where))["object"].get("objectId")
+                return node
+            return None
+
+        if backend_ids:
+            await self.call(name, nodes=list(filter(None, await asyncio.gather(*map(resolve, backend_ids)))))
+            self.channel.post("Runtime.releaseObjectGroup", {"objectGroup": name})
+
+    async def _invoke(self, method: str, arguments: list[Json], timeout: float = 0) -> Json:
+        call = {
+            "objectId": self.object_id,
+            "functionDeclaration": f"function (...given) {{ return this.{method}(...given) }}",
+            "arguments": arguments,
+            "awaitPromise": True,
+        }
+        answer = await self.send("Runtime.callFunctionOn", call, timeout)
+        if "exceptionDetails" in answer:
+            raise BROWSER_ERROR(
+                f"The page could not be examined: {answer['result'].get('description', '')[:300]}"
+            )
+        result: Json = answer["result"]
+        return result
+
+
+class Probes:
+    def __init__(self) -> None:
+        self._by_tab: dict[str, dict[str, Probe]] = {}
+
+    def forget_closed(self, open_tabs: Sequence[Tab]) -> None:
+        self._by_tab = {tab.id: self._by_tab.get(tab.id, {}) for tab in open_tabs}
+
+    async def top(self, tab: Tab) -> Probe:
+        return await self._probe(tab, tab.channel, tab.id, None)
+
+    async def inside(self, owner: Element) -> Probe:
+        parent = owner.probe
+        async with parent.node(owner.id) as node:
+            frame_id = (await parent.send("DOM.describeNode", node))["node"].get("frameId", "")
+        return await self._probe(parent.tab, parent.tab.frames.get(frame_id, parent.channel), frame_id, owner)
+
+    async def everywhere(self, tab: Tab) -> list[Probe]:
+        """The page's, and those of the visible frames that answer."""
+        found = [await self.top(tab)]
+        for probe in found:
+            for owner_id in (await probe.call("frames"))[: MAX_FRAMES - len(found)]:
+                with contextlib.suppress(DocumentGone, TimeoutError):
+                    found.append(await asyncio.wait_for(self.inside(Element(probe, owner_id)), FRAME_SECONDS))
+        return found
+
+    async def _probe(self, tab: Tab, channel: Channel, frame_id: str, owner: Element | None) -> Probe:
+        probes = self._by_tab.setdefault(tab.id, {})
+        # A frame whose element has changed its meaning gets a new probe, and so new refs.
+        if (known := probes.pop(frame_id, None)) and known.channel is channel and known.owner == owner:
+            probes[frame_id] = known
+            with contextlib.suppress(DocumentGone):
+                await known.call("mutations")
+                return known
+        probe = Probe(tab, channel, 0, "", owner)
+        world = await probe.send("Page.createIsolatedWorld", {"frameId": frame_id, "worldName": "tabyard"})
+        probe.context_id = world["executionContextId"]
+        made = await probe.send("Runtime.evaluate", {"expression": _source(), "contextId": probe.context_id})
+        probe.object_id = made["result"]["objectId"]
+        probes[frame_id] = probe
+        if len(probes) > 4 * MAX_FRAMES:
+            del probes[next(iter(probes))]
+        return probe
+
+
+def _closed_roots(document: Json) -> Iterator[int]:
+    waiting = [document]
+    while waiting:
+        node = waiting.pop()
+        if node.get("shadowRootType") == "closed":
+            yield node["backendNodeId"]
+        waiting += [*node.get("children", ()), *node.get("shadowRoots", ())]
+
+
+@functools.cache
+def _source() -> str:
+    folder = resources.files(__package__) / "scripts"
+    return "(() => {" + "\n".join((folder / f"{name}.js").read_text("utf-8") for name in _SCRIPTS) + "})()"

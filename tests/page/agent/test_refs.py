@@ -1,0 +1,95 @@
+"""A ref is refused when its meaning has changed, and only then."""
+
+import pytest
+
+BUTTON = "<button id=b onclick='self.hit = true'>Delete</button>"
+OTHER = "<button>Delete</button>"
+CHANGED = {
+    "table row": (f"<table><tr><td id=t>Ann<td>Paid<td><ul><li>{BUTTON}</ul></table>", "t.textContent = 'Bob'"),
+    "row of divs": (
+        f"<div class=r><div id=t>Ann</div><div>Paid {BUTTON}</div></div><div class=r><div>Cat</div><div>Paid {OTHER}</div></div>",
+        "t.textContent = 'Bob'",
+    ),
+    "row named by a link": (f"<ul><li><a id=t href=/1>Order 1</a>{BUTTON}</ul>", "t.textContent = 'Order 2'"),
+    "row named by a field": (f"<ul><li><input id=t value=Milk>{BUTTON}</ul>", "t.value = 'Eggs'"),
+    "row with only a key": (f"<ul><li id=t data-id=1>Same {BUTTON}</ul>", "t.dataset.id = 2"),
+    "card": (f"<section><p id=t>Refund 101</p>{BUTTON}</section>", "t.firstChild.data = 'Refund 102'"),
+    "time slot": (f"<ul><li><time id=t>10:30</time>{BUTTON}</ul>", "t.textContent = '11:30'"),
+    "page heading": (f"<h1 id=t>Ann</h1><p>Text</p>{BUTTON}", "t.textContent = 'Bob'; history.pushState(0, '', '?id=2')"),
+    "moved": (f"<ul><li>Ann {BUTTON}<li id=t>Bob</ul>", "t.append(b)"),
+    "label": (BUTTON, "b.textContent = 'Delete all'"),
+    "path": (BUTTON, "history.pushState(0, '', '/other')"),
+    "hash route": (BUTTON, "location.hash = '/users/2'"),
+    "removed": (BUTTON, "b.replaceWith(b.cloneNode(true))"),
+}
+KEPT = {
+    "query": (BUTTON, "history.replaceState(0, '', '?page=2')"),
+    "anchor": (f"<p id=t>Text</p>{BUTTON}", "location.hash = 't'"),
+    "another row": (f"<ul><li>Ann {BUTTON}<li id=t>Bob</ul>", "t.before(t.cloneNode(true)); t.textContent = 'Cat'"),
+    "reordered": (f"<ul><li id=t>Ann {BUTTON}<li>Bob</ul>", "t.parentNode.append(t)"),
+    "age": (f"<ul><li>Ann <i id=t>5 seconds ago</i>{BUTTON}</ul>", "t.textContent = '2 minutes ago'"),
+    "status": (f"<div><p id=t role=status>Idle</p>Ann{BUTTON}</div>", "t.textContent = 'Saved'"),
+    "badge": (f"<ul><li id=t>Ann {BUTTON}</ul>", "t.append('Unread')"),
+    "elsewhere": (f"<p id=t>Tick 1</p>{BUTTON}", "t.textContent = 'Tick 2'"),
+    "style": (BUTTON, "b.className = 'red'; b.style.margin = '90px'"),
+}
+
+
+@pytest.mark.parametrize("case", CHANGED)
+async def test_a_changed_meaning_is_refused_and_gets_a_new_number(agent, case):
+    html, change = CHANGED[case]
+    await agent.open(html)
+    ref = agent.ref("Delete")
+    await agent.evaluate(change)
+    for _ in ("before a new snapshot", "and after it"):
+        acted = await agent.act({"type": "click", "selector": ref})
+        assert (acted.outcomes[0].code, await agent.evaluate("self.hit")) == ("stale_ref", None)
+        assert acted.outcomes[0].error.startswith(f"Stale element ref {ref}: ")
+        assert f"{ref} " not in acted.snapshot.tree
+
+
+@pytest.mark.parametrize("case", KEPT)
+async def test_a_harmless_change_keeps_the_ref(agent, case):
+    html, change = KEPT[case]
+    await agent.open(html)
+    ref = agent.ref("Delete")
+    await agent.evaluate(change)
+    await agent.do(type="click", selector=ref)
+    assert await agent.evaluate("hit")
+    assert f"{ref} " in await agent.look()
+
+
+async def test_what_an_action_changes_around_itself_keeps_the_refs_there(agent):
+    await agent.open("""<form><input aria-label=Name oninput="hint.textContent = 'Hello ' + value"><p id=hint>Required</p>
+        <button type=button>Send</button></form>
+        <ul><li>Apples <b id=n>1</b><button onclick="n.textContent++">More</button></ul>
+        <section><p id=p>Refund 1</p><button onclick="p.textContent = 'Refund 2'">Approve</button></section>""")
+    await agent.type("Name", "Ann")
+    for name in ("Send", "More", "More", "Approve"):
+        await agent.click(name)
+    assert (await agent.attempt(type="click", selector=agent.ref("Approve"))).code == "stale_ref"
+
+
+async def test_a_filter_that_refills_the_rows_makes_their_refs_stale(agent):
+    await agent.open(f"<div><input aria-label=Find oninput=\"t.textContent = 'Bob'\"><ul><li><b id=t>Ann</b>{BUTTON}</ul></div>")
+    await agent.type("Find", "b")
+    assert (await agent.attempt(type="click", selector=agent.ref("Delete"))).code == "stale_ref"
+
+
+async def test_a_frames_refs_go_with_the_record_around_the_frame(agent):
+    await agent.open(f'<section><p id=t>Order 1</p><iframe srcdoc="{BUTTON}"></iframe></section>')
+    await agent.evaluate("t.textContent = 'Order 2'")
+    assert (await agent.attempt(type="click", selector=agent.ref("Delete"))).code == "stale_ref"
+    await agent.look()
+    await agent.click("Delete")
+
+
+async def test_the_messages_say_what_to_do(agent, site):
+    await agent.open(BUTTON + OTHER)
+    first, last = agent.ref("Delete"), agent.ref("Delete", 1)
+    unknown = await agent.attempt(type="click", selector="@e99999")
+    assert unknown.error == f"Unknown element ref @e99999: the current snapshot has 2 refs ({first}-{last}) — take a new snapshot."
+    await agent.do(type="navigate", url=site.url(host="b.test"))
+    assert (await agent.attempt(type="click", selector=first)).error == (
+        f"Stale element ref {first}: the page navigated since the last snapshot — take a new snapshot before acting on refs."
+    )
