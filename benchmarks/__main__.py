@@ -7,7 +7,7 @@ from pathlib import Path
 
 from playwright.async_api import async_playwright
 
-from benchmarks import gateway, sessions, sleep
+from benchmarks import gateway, sessions, sleep, snapshots
 from benchmarks.bench import WARM, Bench, Benchmark, Ratio
 from tabyard.browser.programs import find_program
 from tabyard.core.settings import Settings
@@ -25,6 +25,7 @@ BENCHMARKS: dict[str, Benchmark] = {
         sessions.scrape,
         sleep.wake,
         sleep.resume,
+        snapshots.snapshot,
         sessions.memory,
     )
 }

@@ -1,5 +1,7 @@
 """The one way in to the tools, for REST and MCP alike."""
 
+from tabyard.core.actions import Asked
+from tabyard.core.tasks import Tasks
 import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,7 +13,7 @@ from tabyard.profiles.service import Profiles
 from tabyard.sessions.service import Sessions
 from tabyard.tools.answers import Data, epoch_ms
 from tabyard.tools.browser_session import BrowserSessions
-from tabyard.tools.catalog import OPERATION_CREDITS, find_tool
+from tabyard.tools.catalog import OPERATION_CREDITS, Tool, find_tool
 from tabyard.tools.chain import scrape_with_actions
 from tabyard.tools.excerpts import check_call, excerpt, preview, size
 from tabyard.tools.leases import Leases
@@ -38,6 +40,7 @@ class Tools:
         self._sessions = sessions
         self._leases = leases
         self._results = results
+        self._tasks = Tasks()
         self._settings = settings
         opener = Opener(sessions, profiles, leases, settings)
         self._browser_sessions = BrowserSessions(sessions, opener, leases, settings)
@@ -46,6 +49,12 @@ class Tools:
         """Checks the caller's scopes too. A refusal is a TabyardError; a failed action is a result."""
         tool = find_tool(name)
         call = parse(tool.request, arguments)
+        work = self._answer(caller, tool, call)
+        # A caller that hangs up must not leave a lasting session with half a word typed or a button down.
+        lasting = isinstance(call, SessionCall) and call.operation != "open"
+        return await (self._tasks.finish(work) if lasting else work)
+
+    async def _answer(self, caller: Caller, tool: Tool, call: Asked) -> ToolResult:
         if isinstance(call, ResultCall):
             caller.require(Scope.READ)
             return ToolResult(await self._read_result(caller, call), tool.credits)

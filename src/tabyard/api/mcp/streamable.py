@@ -1,6 +1,5 @@
 """Streamable HTTP with nothing kept between requests, so that any gateway can answer any of them."""
 
-import asyncio
 from collections.abc import Sequence
 from typing import Any
 
@@ -36,16 +35,10 @@ async def answer(request: Request, caller: Caller, services: Services) -> Respon
             )
         return result.data, result.warnings
 
-    async def call(name: str, arguments: dict[str, Any]) -> tuple[Data, Sequence[str]]:
-        # A caller that hangs up must not leave a lasting session with half a word typed.
-        must_finish = name == "browser_session" and arguments.get("operation") != "open"
-        work = run(name, arguments)
-        return await (asyncio.shield(work) if must_finish else work)
-
     limit = services.settings.max_body_mb
     body = await _read_body(request, limit)
     manager = StreamableHTTPSessionManager(
-        make_server(call), stateless=True, json_response=True, max_request_body_size=limit * MB
+        make_server(run), stateless=True, json_response=True, max_request_body_size=limit * MB
     )
     return await unless_hung_up(request, _exchange(manager, request, body))
 

@@ -43,10 +43,7 @@ async def run_tool(
 ) -> Response:
     """Run a tool. `read_result` and the `list` operation need the read scope, and the rest need write."""
     began = time.monotonic()
-    work = services.tools.call(caller, name, arguments)
-    # A session that lives on must not be left with half a word typed or a button held down.
-    must_finish = name == "browser_session" and arguments.get("operation") != "open"
-    result = await (work if must_finish else unless_hung_up(request, work))
+    result = await unless_hung_up(request, services.tools.call(caller, name, arguments))
     envelope = ToolSuccess(
         data=result.data,
         credits_used=result.credits,

@@ -43,6 +43,8 @@ async def move(
     scene.sent_input = True
     if isinstance(action, actions.Navigate):
         effects.arrival = await effects.navigation.go(web_address(action.url), action.wait_until, seconds)
+        if not effects.arrival.complete:
+            scene.result["warning"] = f"The page had not reached {action.wait_until} after {seconds:g} s."
         return
     history = await scene.tab.channel.send("Page.getNavigationHistory")
     if history["currentIndex"] < 1:
