@@ -13,12 +13,18 @@ _LAST_LINK = "[...document.links].findLast((link) => link.checkVisibility()).tex
 
 
 async def snapshot(bench: Bench) -> list[Ratio | str]:
-    if not _DOCS.is_dir():
+    if not (sheets := _style_sheets()):
         return ["The snapshot benchmark needs Debian's python3.11-doc."]
-    for sheet in _DOCS.glob("_static/*.css"):
-        bench.site.add(f"/_static/{sheet.name}", Reply(sheet.read_bytes(), headers={"Content-Type": "text/css"}))
+    bench.site.pages |= sheets
     measured = [await _measure(bench, page) for page in ("library/stdtypes.html", "genindex-all.html")]
     return [ratio for ratio, _ in measured] + [" ".join(remark for _, remark in measured)]
+
+
+def _style_sheets() -> dict[str, Reply]:
+    return {
+        f"/_static/{sheet.name}": Reply(sheet.read_bytes(), headers={"Content-Type": "text/css"})
+        for sheet in _DOCS.glob("_static/*.css")
+    }
 
 
 async def _measure(bench: Bench, path: str) -> tuple[Ratio, str]:

@@ -30,7 +30,8 @@ def test_an_address_is_read_as_people_type_it(typed, address):
 
 
 @pytest.mark.parametrize(
-    "typed", ["", "javascript:void(1)", "chrome://version", "view-source:http://a.test", "http://[", "a.test:99999"]
+    "typed",
+    ["", "javascript:void(1)", "chrome://version", "view-source:http://a.test", "http://[", "a.test:99999"],
 )
 def test_other_addresses_are_refused(typed):
     with pytest.raises(TabyardError) as refused:

@@ -1,14 +1,14 @@
 """The one way in to the tools, for REST and MCP alike."""
 
-from tabyard.core.actions import Asked
-from tabyard.core.tasks import Tasks
 import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from tabyard.accounts.callers import Caller, Scope
+from tabyard.core.actions import Asked
 from tabyard.core.settings import Settings
+from tabyard.core.tasks import Tasks
 from tabyard.profiles.service import Profiles
 from tabyard.sessions.service import Sessions
 from tabyard.tools.answers import Data, epoch_ms

@@ -21,7 +21,11 @@ class Agent:
         self._pages = itertools.count()
 
     async def open(self, html):
-        await self.do(type="navigate", url=self.site.add(f"/{next(self._pages)}", f"<!doctype html>{html}"), waitUntil="load")
+        await self.do(
+            type="navigate",
+            url=self.site.add(f"/{next(self._pages)}", f"<!doctype html>{html}"),
+            waitUntil="load",
+        )
         return await self.look()
 
     async def look(self, **view):
@@ -34,7 +38,12 @@ class Agent:
         return found[index]
 
     async def act(self, *actions, **options):
-        usual = {"continue_on_error": False, "navigation_seconds": 20, "respect_robots": True, "look_on_error": True}
+        usual = {
+            "continue_on_error": False,
+            "navigation_seconds": 20,
+            "respect_robots": True,
+            "look_on_error": True,
+        }
         return await self.driver.act(ACTIONS.validate_python(actions), **usual | options)
 
     async def attempt(self, **action):
@@ -68,7 +77,10 @@ async def browser(tmp_path_factory):
         return f"/files/{name}"
 
     settings = {"block_host": "blocked.test"}
-    async with open_launcher(tmp_path_factory.mktemp("data"), **settings) as launcher, launched(launcher) as chrome:
+    async with (
+        open_launcher(tmp_path_factory.mktemp("data"), **settings) as launcher,
+        launched(launcher) as chrome,
+    ):
         browser = Browser(chrome, BrowserSpec(), 2**20, store_download)
         await browser.start()
         await browser.state.start(None, user_data=False)

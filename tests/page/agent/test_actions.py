@@ -6,7 +6,7 @@ import pytest
 from tests.support.site import Reply
 from tests.support.waiting import until
 
-HIT = "onclick=\"self.hits = [...(self.hits ?? []), event.isTrusted && this.textContent]\""
+HIT = 'onclick="self.hits = [...(self.hits ?? []), event.isTrusted && this.textContent]"'
 
 
 async def test_typing_sends_real_keys_in_any_script_and_reports_the_real_value(agent):
@@ -26,7 +26,9 @@ async def test_typing_sends_real_keys_in_any_script_and_reports_the_real_value(a
     assert await agent.type("Rich", "", clear=True) == {"value": ""}
     assert await agent.type("Day", "2026-12-31") == {"value": "2026-12-31"}
     for name in ("Day", "Fixed"):
-        assert (await agent.attempt(type="type", selector=agent.ref(name), text="soon")).code == "not_actionable"
+        assert (
+            await agent.attempt(type="type", selector=agent.ref(name), text="soon")
+        ).code == "not_actionable"
 
 
 async def test_typing_follows_the_boxes_of_a_code_but_not_a_thief(agent):
@@ -35,7 +37,9 @@ async def test_typing_follows_the_boxes_of_a_code_but_not_a_thief(agent):
         <input id=chat>""")
     await agent.type("Digit", "123")
     assert await agent.evaluate("[...code.children].map((box) => box.value)") == ["1", "2", "3"]
-    assert (await agent.attempt(type="type", selector=agent.ref("Secret"), text="hunter2")).code == "focus_lost"
+    assert (
+        await agent.attempt(type="type", selector=agent.ref("Secret"), text="hunter2")
+    ).code == "focus_lost"
     assert await agent.evaluate("chat.value") == ""
 
 
@@ -46,7 +50,10 @@ async def test_select_makes_one_trusted_change(agent):
     for wanted, label in (("Large", "Large"), ("s", "Small")):
         assert (await agent.do(type="select", selector=agent.ref("Size"), value=wanted))["value"] == label
     assert await agent.evaluate("heard") == ["l", "s"]
-    assert (await agent.do(type="select", selector=agent.ref("Many"), values=["a", "c"]))["values"] == ["a", "c"]
+    assert (await agent.do(type="select", selector=agent.ref("Many"), values=["a", "c"]))["values"] == [
+        "a",
+        "c",
+    ]
     missing = await agent.attempt(type="select", selector=agent.ref("Size"), value="Huge")
     assert '"Larger"' in missing.error
 
@@ -65,7 +72,10 @@ async def test_a_click_finds_a_point_that_hits_and_avoids_inner_controls(agent):
     await agent.evaluate("setTimeout(() => (late.disabled = false), 300)")
     await agent.click("Late")
     await agent.click("Shy")
-    assert await agent.evaluate("[hits.map((hit) => hit.slice(0, 4)), self.wrong]") == [["Half", "Card", "Late", "Shy"], None]
+    assert await agent.evaluate("[hits.map((hit) => hit.slice(0, 4)), self.wrong]") == [
+        ["Half", "Card", "Late", "Shy"],
+        None,
+    ]
     assert (await agent.attempt(type="click", selector="button")).code == "ambiguous_selector"
     assert (await agent.attempt(type="click", selector="#none", timeout=0)).code == "selector_not_found"
     assert (await agent.attempt(type="click", selector="[[")).code == "invalid_request"
@@ -80,7 +90,13 @@ async def test_a_cover_that_appears_at_the_last_moment_takes_no_click(agent):
 
 
 @pytest.mark.parametrize(
-    "style", ["padding:40px;border:9px solid", "transform:scale(.5) rotate(30deg)", "zoom:.6;margin-top:2000px", "scale:-1 1"]
+    "style",
+    [
+        "padding:40px;border:9px solid",
+        "transform:scale(.5) rotate(30deg)",
+        "zoom:.6;margin-top:2000px",
+        "scale:-1 1",
+    ],
 )
 async def test_a_click_goes_through_a_frame_however_it_is_drawn(agent, site, style):
     buttons = "".join(f"<button onclick='parent.postMessage({n}, `*`)'>B{n}</button>" for n in range(30))
@@ -89,7 +105,9 @@ async def test_a_click_goes_through_a_frame_however_it_is_drawn(agent, site, sty
     await agent.click("B17")
     await until(lambda: agent.evaluate("document.title"))
     assert await agent.evaluate("document.title") == "17"
-    await agent.evaluate("document.body.insertAdjacentHTML('beforeend', '<div style=position:fixed;inset:0>Veil</div>')")
+    await agent.evaluate(
+        "document.body.insertAdjacentHTML('beforeend', '<div style=position:fixed;inset:0>Veil</div>')"
+    )
     assert "Veil" in (await agent.attempt(type="click", selector=agent.ref("B3"))).error
 
 
@@ -101,7 +119,7 @@ async def test_a_frame_that_may_run_no_script_can_be_used(agent):
 async def test_replies_state_navigations_tabs_and_downloads(agent, site):
     site.add("/report", Reply("1,2", headers={"Content-Disposition": "attachment; filename=report.csv"}))
     site.add("/gone", Reply("<title>Gone</title><button onclick=window.close()>Close</button>", 410))
-    await agent.open("""<a href=/report>Get</a> <button onclick="open('/gone')">Pop</button>
+    await agent.open("""<a href=/report>Get</a> <button onclick="window.open('/gone')">Pop</button>
         <form action=/gone><input aria-label=Find name=q></form>""")
     start = agent.snapshot.url
     assert await agent.click("Get") == {"downloads": ["report.csv"]}
@@ -114,7 +132,9 @@ async def test_replies_state_navigations_tabs_and_downloads(agent, site):
     assert (await agent.click("Close"))["tabClosed"]
     await agent.look()
     acted = await agent.act({"type": "press", "key": "Enter", "selector": agent.ref("Find")})
-    assert acted.outcomes[0].result == {"navigation": {"url": site.url("/gone?q="), "sameDocument": False, "httpStatus": 410}}
+    assert acted.outcomes[0].result == {
+        "navigation": {"url": site.url("/gone?q="), "sameDocument": False, "httpStatus": 410}
+    }
     assert (acted.title, acted.http_status) == ("Gone", 410)
     assert (await agent.do(type="back"))["navigation"]["url"] == start
     assert (await agent.attempt(type="tab", tab="none")).code == "tab_not_found"
@@ -149,7 +169,9 @@ async def test_every_navigation_is_checked(agent, site):
             assert (acted.outcomes[0].code, acted.url) == (code, agent.snapshot.url)
     assert (await agent.attempt(type="navigate", url="file:///etc/passwd")).code == "invalid_request"
     assert not site.seen("/private")
-    assert (await agent.act({"type": "navigate", "url": site.url("/bounce")}, respect_robots=False)).url == site.url("/private")
+    assert (
+        await agent.act({"type": "navigate", "url": site.url("/bounce")}, respect_robots=False)
+    ).url == site.url("/private")
 
 
 async def test_hover_scroll_wait_and_drag(agent):
@@ -181,12 +203,18 @@ async def test_uploads_pictures_and_scripts(agent):
     assert await agent.do(type="upload", files=[path], selector=agent.ref("Attach")) == {"files": ["a.txt"]}
     assert await agent.evaluate("f.files[0].text()") == "text"
     assert (await agent.attempt(type="upload", files=["/etc/passwd"], selector="#f")).code == "not_found"
-    shots = await agent.act({"type": "screenshot", "selector": "#box"}, {"type": "screenshot", "fullPage": True})
+    shots = await agent.act(
+        {"type": "screenshot", "selector": "#box"}, {"type": "screenshot", "fullPage": True}
+    )
     box, page = (struct.unpack(">II", base64.b64decode(shot.data)[16:24]) for shot in shots.screenshots)
     assert (box, page[1] > 2000) == ((120, 40), True)
-    assert (await agent.attempt(type="executeJavaScript", script="return args[0] + 1", args=[1])).js_result == 2
+    assert (
+        await agent.attempt(type="executeJavaScript", script="return args[0] + 1", args=[1])
+    ).js_result == 2
     for script in ("null.x", "for (;;);", "new Promise(() => {})"):
-        assert (await agent.attempt(type="executeJavaScript", script=script, timeout=100)).code == "script_error"
+        assert (
+            await agent.attempt(type="executeJavaScript", script=script, timeout=100)
+        ).code == "script_error"
 
 
 async def test_a_chain_stops_at_a_failure_and_a_navigation_frees_a_stuck_page(agent, site):

@@ -23,7 +23,11 @@ async def test_each_passes_at_the_first_try(agent, site, case):
             await agent.do(type="tab", tab=step["tab"])
         if step.get("fresh_snapshot", True):
             await agent.look()
-        details = {"click": {}, "type": {"text": step.get("text"), "clear": True}, "select": {"value": step.get("value")}}
+        details = {
+            "click": {},
+            "type": {"text": step.get("text"), "clear": True},
+            "select": {"value": step.get("value")},
+        }
         action = {"type": step["do"], "selector": agent.ref(step["target"]), **details[step["do"]]}
         if index == case.get("refusal_step"):
             acted = await agent.act(action)

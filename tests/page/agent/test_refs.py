@@ -5,7 +5,10 @@ import pytest
 BUTTON = "<button id=b onclick='self.hit = true'>Delete</button>"
 OTHER = "<button>Delete</button>"
 CHANGED = {
-    "table row": (f"<table><tr><td id=t>Ann<td>Paid<td><ul><li>{BUTTON}</ul></table>", "t.textContent = 'Bob'"),
+    "table row": (
+        f"<table><tr><td id=t>Ann<td>Paid<td><ul><li>{BUTTON}</ul></table>",
+        "t.textContent = 'Bob'",
+    ),
     "row of divs": (
         f"<div class=r><div id=t>Ann</div><div>Paid {BUTTON}</div></div><div class=r><div>Cat</div><div>Paid {OTHER}</div></div>",
         "t.textContent = 'Bob'",
@@ -15,7 +18,10 @@ CHANGED = {
     "row with only a key": (f"<ul><li id=t data-id=1>Same {BUTTON}</ul>", "t.dataset.id = 2"),
     "card": (f"<section><p id=t>Refund 101</p>{BUTTON}</section>", "t.firstChild.data = 'Refund 102'"),
     "time slot": (f"<ul><li><time id=t>10:30</time>{BUTTON}</ul>", "t.textContent = '11:30'"),
-    "page heading": (f"<h1 id=t>Ann</h1><p>Text</p>{BUTTON}", "t.textContent = 'Bob'; history.pushState(0, '', '?id=2')"),
+    "page heading": (
+        f"<h1 id=t>Ann</h1><p>Text</p>{BUTTON}",
+        "t.textContent = 'Bob'; history.pushState(0, '', '?id=2')",
+    ),
     "moved": (f"<ul><li>Ann {BUTTON}<li id=t>Bob</ul>", "t.append(b)"),
     "label": (BUTTON, "b.textContent = 'Delete all'"),
     "path": (BUTTON, "history.pushState(0, '', '/other')"),
@@ -25,7 +31,10 @@ CHANGED = {
 KEPT = {
     "query": (BUTTON, "history.replaceState(0, '', '?page=2')"),
     "anchor": (f"<p id=t>Text</p>{BUTTON}", "location.hash = 't'"),
-    "another row": (f"<ul><li>Ann {BUTTON}<li id=t>Bob</ul>", "t.before(t.cloneNode(true)); t.textContent = 'Cat'"),
+    "another row": (
+        f"<ul><li>Ann {BUTTON}<li id=t>Bob</ul>",
+        "t.before(t.cloneNode(true)); t.textContent = 'Cat'",
+    ),
     "reordered": (f"<ul><li id=t>Ann {BUTTON}<li>Bob</ul>", "t.parentNode.append(t)"),
     "age": (f"<ul><li>Ann <i id=t>5 seconds ago</i>{BUTTON}</ul>", "t.textContent = '2 minutes ago'"),
     "status": (f"<div><p id=t role=status>Idle</p>Ann{BUTTON}</div>", "t.textContent = 'Saved'"),
@@ -71,7 +80,9 @@ async def test_what_an_action_changes_around_itself_keeps_the_refs_there(agent):
 
 
 async def test_a_filter_that_refills_the_rows_makes_their_refs_stale(agent):
-    await agent.open(f"<div><input aria-label=Find oninput=\"t.textContent = 'Bob'\"><ul><li><b id=t>Ann</b>{BUTTON}</ul></div>")
+    await agent.open(
+        f"<div><input aria-label=Find oninput=\"t.textContent = 'Bob'\"><ul><li><b id=t>Ann</b>{BUTTON}</ul></div>"
+    )
     await agent.type("Find", "b")
     assert (await agent.attempt(type="click", selector=agent.ref("Delete"))).code == "stale_ref"
 
@@ -88,7 +99,10 @@ async def test_the_messages_say_what_to_do(agent, site):
     await agent.open(BUTTON + OTHER)
     first, last = agent.ref("Delete"), agent.ref("Delete", 1)
     unknown = await agent.attempt(type="click", selector="@e99999")
-    assert unknown.error == f"Unknown element ref @e99999: the current snapshot has 2 refs ({first}-{last}) — take a new snapshot."
+    assert (
+        unknown.error
+        == f"Unknown element ref @e99999: the current snapshot has 2 refs ({first}-{last}) — take a new snapshot."
+    )
     await agent.do(type="navigate", url=site.url(host="b.test"))
     assert (await agent.attempt(type="click", selector=first)).error == (
         f"Stale element ref {first}: the page navigated since the last snapshot — take a new snapshot before acting on refs."

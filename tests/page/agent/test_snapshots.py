@@ -54,7 +54,18 @@ async def test_whatever_is_clickable_gets_one_ref(agent):
         <map name=m><area href=#a coords=0,0,40,40 alt=Corner></map></div>
         <script>for (const each of [root, scripted, list]) each.addEventListener("click", (e) => (self.hit = e.target.textContent));
         host.attachShadow({mode: "closed"}).innerHTML = "<button><slot></slot></button>"</script>""")
-    names = ["By script", "By attribute", "First", "Second", "Third", "Fourth", "Card Inner", "Inner", "Slotted", "Corner"]
+    names = [
+        "By script",
+        "By attribute",
+        "First",
+        "Second",
+        "Third",
+        "Fourth",
+        "Card Inner",
+        "Inner",
+        "Slotted",
+        "Corner",
+    ]
     assert re.findall(r'@e\d+ \[\w+\] "(.*?)"', tree) == names
     for name in ("Fourth", "Slotted"):
         await agent.click(name)
@@ -73,7 +84,9 @@ async def test_a_hostile_page_neither_sees_nor_breaks_a_snapshot(agent, site):
             for (const name of Object.getOwnPropertyNames(type.prototype))
                 if (name != "push") try { Object.defineProperty(type.prototype, name, {get() { throw 1 }}) } catch {}
         JSON.stringify = getComputedStyle = null</script>"""
-    policy = {"Content-Security-Policy": "default-src 'none'; script-src 'nonce-n'; require-trusted-types-for 'script'"}
+    policy = {
+        "Content-Security-Policy": "default-src 'none'; script-src 'nonce-n'; require-trusted-types-for 'script'"
+    }
     await agent.do(type="navigate", url=site.add("/hostile", Reply(page, headers=policy)))
     lines = (await agent.look()).splitlines()
     assert len(lines) == 8
@@ -82,7 +95,9 @@ async def test_a_hostile_page_neither_sees_nor_breaks_a_snapshot(agent, site):
 
 
 async def test_a_bounded_snapshot_starts_in_view_and_everything_is_reachable(agent):
-    rows = "".join(f"<tr><td>Invoice {n}<td><button onclick='self.hit={n}'>Delete</button>" for n in range(600))
+    rows = "".join(
+        f"<tr><td>Invoice {n}<td><button onclick='self.hit={n}'>Delete</button>" for n in range(600)
+    )
     await agent.open(f"<table>{rows}</table><nav id=end><a href=/last>The very last link</a></nav>")
     await agent.evaluate("document.querySelectorAll('tr')[300].scrollIntoView()")
     tree = await agent.look(max_nodes=20)
@@ -95,7 +110,9 @@ async def test_a_bounded_snapshot_starts_in_view_and_everything_is_reachable(age
         refs += re.findall(r"@e\d+", tree)
     assert len(refs) == len(set(refs)) == 601
 
-    assert plain(await agent.look(query="very LAST")).endswith('[navigation]\n    @e [link] "The very last link"')
+    assert plain(await agent.look(query="very LAST")).endswith(
+        '[navigation]\n    @e [link] "The very last link"'
+    )
     assert (await agent.look(within="#end")).count("@e") == 1
     await agent.look(query="invoice 577 delete")
     assert agent.snapshot.ref_count == 1
@@ -124,4 +141,7 @@ async def test_a_frame_that_spins_costs_only_itself(agent, site):
     site.add("/spin", "<button>Never</button><script>onmessage = () => { for (;;); }</script>")
     await agent.open(f"<iframe title=Ad src={site.url('/spin', 'c.test')}></iframe><button>Fine</button>")
     await agent.evaluate("frames[0].postMessage(0, '*')")
-    assert plain(await agent.look()).splitlines()[1:] == ['  [iframe] "Ad" loading or busy', '  @e [button] "Fine"']
+    assert plain(await agent.look()).splitlines()[1:] == [
+        '  [iframe] "Ad" loading or busy',
+        '  @e [button] "Fine"',
+    ]

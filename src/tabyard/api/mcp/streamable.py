@@ -1,5 +1,6 @@
 """Streamable HTTP with nothing kept between requests, so that any gateway can answer any of them."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Any
 

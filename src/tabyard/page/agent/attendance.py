@@ -50,9 +50,8 @@ class Attendance:
     async def switch(self, tab: Tab) -> Tab:
         self._current = self._front = tab
         if not tab.dialog:  # Chrome dismisses a dialog whose tab is switched.
-            await self._tabs.activate(
-                tab
-            )  # A tab in the background draws no frames, and input waits for them.
+            # A tab in the background draws no frames, and input waits for them.
+            await self._tabs.activate(tab)
         return tab
 
     def named(self, name: str) -> Tab:

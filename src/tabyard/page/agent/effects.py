@@ -47,6 +47,7 @@ class Effects:
         self._dialog: Json | None = None
         self._downloads: list[str] = []
         self._requests: set[str] = set()
+        self._windows_asked = 0
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
@@ -57,9 +58,8 @@ class Effects:
             channel.listening("Network.requestWillBeSent", self._requested),
             channel.listening("Network.loadingFinished", lambda e: self._requests.discard(e["requestId"])),
             channel.listening("Network.loadingFailed", lambda e: self._requests.discard(e["requestId"])),
-            browser.listening(
-                "Target.detachedFromTarget", self._target_closed
-            ),
+            channel.listening("Page.windowOpen", self._window_asked),
+            browser.listening("Target.detachedFromTarget", self._target_closed),
             browser.listening(
                 "Browser.downloadWillBegin", lambda e: self._downloads.append(e["suggestedFilename"])
             ),
@@ -70,7 +70,7 @@ class Effects:
         """Let a navigation reach its document, or else requests finish and the page redraw."""
         await asyncio.sleep(_QUIET_SECONDS / 3)
         deadline = time.monotonic() + _REQUEST_SECONDS
-        while self._requests and not self.navigation.under_way and time.monotonic() < deadline:  # noqa: ASYNC110
+        while self._is_busy() and not self.navigation.under_way and time.monotonic() < deadline:  # noqa: ASYNC110
             await asyncio.sleep(_QUIET_SECONDS / 3)
         if probe and not self.navigation.under_way:
             # A navigation that begins meanwhile would hold this back until it commits.
@@ -86,13 +86,22 @@ class Effects:
         if self._dialog:
             still_open = bool(tab.dialog) and not self._leaving
             effects["dialog"] = dialog_of(self._dialog, still_open=still_open).model_dump()
-        if opened := [each for each in self._tabs.all() if each not in self._known_tabs]:
+        if opened := self._new_tabs():
             effects["newTabs"] = [{"id": each.id, "url": each.url} for each in opened]
         if tab.channel.closed:
             effects["tabClosed"] = True
         if self._downloads:
             effects["downloads"] = [name.encode(errors="replace").decode() for name in self._downloads[:20]]
         return effects
+
+    def _new_tabs(self) -> list[Tab]:
+        return [each for each in self._tabs.all() if each not in self._known_tabs]
+
+    def _is_busy(self) -> bool:
+        return bool(self._requests) or self._windows_asked > len(self._new_tabs())
+
+    def _window_asked(self, _event: Json) -> None:
+        self._windows_asked += 1
 
     def _dialog_opened(self, event: Json) -> None:
         self._dialog = event

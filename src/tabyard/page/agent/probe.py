@@ -103,13 +103,20 @@ class Probe:
             self._markup_roots = count, (await self.call("census"))["closedRoots"]
 
     async def _find_listeners(self, document: Json) -> None:
-        found = await self.send("DOMDebugger.getEventListeners", document | {"depth": -1, "pierce": True})
+        # Asked from our own world, Chrome mixes up the two worlds' wrappers of a node, and later crashes.
+        described = (await self.send("DOM.describeNode", document))["node"]
+        resolved = await self.send("DOM.resolveNode", {"backendNodeId": described["backendNodeId"]})
+        pages_own = {"objectId": resolved["object"]["objectId"]}
+        try:
+            found = await self.send(
+                "DOMDebugger.getEventListeners", pages_own | {"depth": -1, "pierce": True}
+            )
+        finally:
+            self.channel.post("Runtime.releaseObject", pages_own)
         listened = (each.get("backendNodeId") for each in found["listeners"] if each["type"] in _CLICK_EVENTS)
-        new = [node for node in dict.fromkeys(listened) if node and node not in self._listened][
-            :_MAX_LISTENED
-        ]
-        await self._hand_over("adoptListened", new)
-        self._listened.update(new)
+        new = [node for node in dict.fromkeys(listened) if node and node not in self._listened]
+        await self._hand_over("adoptListened", new[:_MAX_LISTENED])
+        self._listened.update(new[:_MAX_LISTENED])
 
     async def _hand_over(self, name: str, backend_ids: list[int]) -> None:
         async def resolve(backend_id: int) -> str | None:
@@ -173,7 +180,9 @@ class Probes:
                 await known.call("mutations")
                 return known
         probe = Probe(tab, channel, 0, "", owner)
-        world = await probe.send("Page.createIsolatedWorld", {"frameId": frame_id, "worldName": "tabyard"})
+        # In a world that frames shared, a node would belong to whichever of them saw it first.
+        own_world = {"frameId": frame_id, "worldName": f"tabyard-{frame_id}"}
+        world = await probe.send("Page.createIsolatedWorld", own_world)
         probe.context_id = world["executionContextId"]
         made = await probe.send("Runtime.evaluate", {"expression": _source(), "contextId": probe.context_id})
         probe.object_id = made["result"]["objectId"]

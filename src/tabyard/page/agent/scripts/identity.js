@@ -102,6 +102,8 @@ function keysOf(element, container) {
 
 function meaningOf(element, role) {
   const meaning = { role: roleOf(element), name: nameOf(element, role), pieces: [], isRow: false, scope: null };
+  // A menu that opens under the pointer adds its items to its own name.
+  meaning.hovered = matches(element, ":hover") && Boolean(Element.prototype.querySelector.call(element, WIDGET));
   // Such a link says where it leads.
   const leadsSomewhere = role === "link" && !/^\s*(#?$|javascript:)/i.test(attr(element, "href") ?? "");
   const standsAlone = leadsSomewhere || role === "scrollarea";
@@ -119,7 +121,7 @@ function meaningOf(element, role) {
 
 // Text that has been added, such as a hint or a badge, changes no meaning. Text that has gone does.
 function difference(before, now, loosely = (piece) => piece) {
-  if (before.name !== now.name) return `it was ${quote(before.name, 80)}, and is now ${quote(now.name, 80)}`;
+  if (before.name !== now.name && !(now.hovered && now.name.startsWith(`${before.name} `))) return `it was ${quote(before.name, 80)}, and is now ${quote(now.name, 80)}`;
   if (before.role !== now.role) return "its role has changed";
   const present = now.pieces.map(loosely);
   const lost = before.pieces.find((piece) => present.splice(present.indexOf(loosely(piece)) >>> 0, 1).length === 0);
