@@ -5,6 +5,8 @@ const MAX_ELEMENTS = 500_000;
 const MAX_WALK_DEPTH = 600;
 const MAX_TEXT = 1000;
 const WIDGET = "a[href], button, input, select, textarea, summary, [role]";
+const WORDS = words("span code em b i strong small sub sup");
+const MARKED = "[role], [tabindex], [inert], [draggable], [contenteditable]";
 let ranked = [];
 
 const overlap = (a, b) => ({
@@ -65,11 +67,18 @@ function walk(root, screen, withText) {
     return matches(element, ROW) || (inner.length <= 30 && !rootOf(element) && ![...inner].some((each) => listened.has(each) || matches(each, WIDGET) || getComputedStyle(each).cursor !== style.cursor));
   }
 
+  const isMarked = (element) => matches(element, MARKED) || listened.has(element) || listItems.has(element);
+
   function visit(element, around, depth) {
     const tag = tagOf(element);
     if (NEVER_SHOWN.has(tag) || depth > MAX_WALK_DEPTH || elementsLeft-- < 0) return;
     const style = getComputedStyle(element);
     const { display, cursor } = style;
+    // Most of a large page is styled words, which need none of what follows.
+    if (!withText && WORDS.has(tag) && display === "inline" && cursor === "auto" && !around.pointer && !isMarked(element)) {
+      for (const child of elementsIn(element)) visit(child, around, depth + 1);
+      return;
+    }
     if (display === "none" || attr(element, "inert") !== null) return;
     const isBlock = display !== "inline" && display !== "contents";
     let inside = around;
@@ -124,7 +133,7 @@ function walk(root, screen, withText) {
     const pointer = /^(pointer|grab|move)$/.test(cursor);
     if (pointer !== Boolean(inside.pointer)) within({ pointer });
     const isClosed = tag === "details" && !element.open;
-    for (const node of childrenOf(element)) {
+    for (const node of withText ? childrenOf(element) : elementsIn(element)) {
       if (node instanceof Element) {
         if (!isClosed || tagOf(node) === "summary") visit(node, inside, depth + 1);
       } else if (withText && node instanceof Text && !(inside.named || inside.folded || isClosed) && style.visibility === "visible") {

@@ -12,6 +12,8 @@ const openRootOf = getter(Element, "shadowRoot");
 const elementCountOf = getter(Element, "childElementCount");
 const firstChildOf = getter(Node, "firstChild");
 const nextOf = getter(Node, "nextSibling");
+const firstElementOf = getter(Element, "firstElementChild");
+const nextElementOf = getter(Element, "nextElementSibling");
 const parentNodeOf = getter(Node, "parentNode");
 const attr = (element, name) => Element.prototype.getAttribute.call(element, name);
 const matches = (element, selector) => Element.prototype.matches.call(element, selector);
@@ -34,7 +36,13 @@ function childrenOf(element) {
   return children;
 }
 
-const elementsIn = (element) => childrenOf(element).filter((node) => node instanceof Element);
+// Touching a text node makes Chrome build an object for it, so this steps over them.
+function elementsIn(element) {
+  if (element instanceof HTMLSlotElement) return childrenOf(element).filter((node) => node instanceof Element);
+  const [root, elements] = [rootOf(element), []];
+  for (let next = root ? root.firstElementChild : firstElementOf(element); next; next = nextElementOf(next)) elements.push(next);
+  return elements;
+}
 
 function parentOf(node) {
   const parent = parentNodeOf(node);
