@@ -7,7 +7,7 @@ from pathlib import Path
 
 from playwright.async_api import async_playwright
 
-from benchmarks import gateway, sessions, sleep, snapshots
+from benchmarks import gateway, network, sessions, sleep, snapshots
 from benchmarks.bench import WARM, Bench, Benchmark, Ratio
 from tabyard.browser.programs import find_program
 from tabyard.core.settings import Settings
@@ -26,6 +26,7 @@ BENCHMARKS: dict[str, Benchmark] = {
         sleep.wake,
         sleep.resume,
         snapshots.snapshot,
+        network.network,
         sessions.memory,
     )
 }

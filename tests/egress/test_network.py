@@ -82,7 +82,7 @@ async def test_each_way_of_being_unreachable_is_named(system_dns, silent_port, m
         assert "connection refused" in await refusal(egress.dial("a.test", port), UNREACHABLE)
     assert "did not answer" in await refusal(egress.dial("127.0.0.3", silent_port), UNREACHABLE)
     assert "does not resolve" in await refusal(egress.dial("missing.example", 80), UNREACHABLE)
-    assert "65535" in await refusal(egress.check("a.test", 70000), UNREACHABLE)
+    assert "65535" in await refusal(egress.permitted("a.test", 70000), UNREACHABLE)
 
 
 async def test_a_closed_port_is_refused_without_a_dial(mining_pool):
@@ -95,7 +95,7 @@ async def test_a_browsers_port_is_closed_only_while_it_is_held(listener):
     with egress.closing_port(listener.port):
         for host in ["a.test", "127.1", "::ffff:127.0.0.1"]:
             assert "belongs to a browser" in await refusal(egress.dial(host, listener.port), ADDRESS_BLOCKED)
-    await egress.check("a.test", listener.port)
+    await egress.permitted("a.test", listener.port)
     assert not listener.was_dialled()
 
 
@@ -103,8 +103,8 @@ async def test_connections_to_one_name_share_a_lookup(system_dns):
     asked = []
     system_dns["busy.example"] = lambda: asked.append(1) or ["127.0.0.1"]
     egress = network()
-    await asyncio.gather(*(egress.check("busy.example", 80) for _ in range(6)))
-    await egress.check("busy.example", 443)
+    await asyncio.gather(*(egress.permitted("busy.example", 80) for _ in range(6)))
+    await egress.permitted("busy.example", 443)
     assert len(asked) == 1
 
 
@@ -114,9 +114,9 @@ async def test_slow_names_hold_up_neither_other_names_nor_other_threads(system_d
     system_dns.update(dict.fromkeys(slow, lambda: answer.wait(60) and ["127.0.0.1"]))
     system_dns["quick.example"] = ["127.0.0.1"]
     egress = network()
-    waiting = [asyncio.create_task(egress.check(name, 80)) for name in slow]
+    waiting = [asyncio.create_task(egress.permitted(name, 80)) for name in slow]
     try:
-        await asyncio.create_task(egress.check("quick.example", 80))
+        await asyncio.create_task(egress.permitted("quick.example", 80))
         await asyncio.to_thread(int)
         assert not any(task.done() for task in waiting)
     finally:

@@ -8,7 +8,6 @@ from sqlalchemy import insert
 from tabyard.core.errors import TabyardError
 from tabyard.core.ids import now
 from tabyard.core.settings import MB, Settings
-from tabyard.egress.network import Network
 from tabyard.files.service import Files
 from tabyard.files.shelves import Shelf
 from tabyard.store.blobs import Blobs
@@ -27,7 +26,7 @@ async def files(database, tmp_path):
         )
     settings = Settings(data_dir=tmp_path, max_file_mb=1, max_session_files=4, max_session_files_mb=2)
     keyring = await Keyring.open(database, settings)
-    return Files(database, Blobs(settings, keyring), keyring, settings, Network(settings))
+    return Files(database, Blobs(settings, keyring), keyring, settings)
 
 
 @pytest.fixture

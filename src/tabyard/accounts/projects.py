@@ -1,15 +1,17 @@
 """Organisations and their projects."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import insert, select
+from sqlalchemy import Select, Table, insert, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from tabyard.accounts.callers import Caller
+from tabyard.accounts.callers import Caller, Scope
 from tabyard.core.errors import CONFLICT, INVALID_REQUEST, NOT_FOUND, TabyardError
 from tabyard.core.ids import new_id, now
+from tabyard.core.spec import Rules
 from tabyard.store.database import Database
 from tabyard.store.tables.accounts import organisations, projects
 
@@ -25,6 +27,7 @@ class Organisation:
     id: str
     name: str
     created_at: datetime
+    managed_proxy: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Project:
     organisation_id: str
     organisation: str
     created_at: datetime
+    egress: Rules | None = None
 
 
 class Projects:
@@ -48,7 +52,31 @@ class Projects:
 
     async def visible(self, caller: Caller) -> list[Project]:
         query = _PROJECTS if caller.operator else _PROJECTS.where(projects.c.id == caller.project_id)
-        return [Project(**row._asdict()) for row in await self._database.rows(query)]
+        return await self._found(query)
+
+    async def get(self, project_id: str) -> Project:
+        (project,) = await self._found(_PROJECTS.where(projects.c.id == project_id))
+        return project
+
+    async def organisation(self, caller: Caller, reference: str | None = None) -> Organisation:
+        """By name or ID. By default, the caller's."""
+        wanted = reference or caller.organisation_id
+        for each in await self.organisations(caller):
+            if wanted in (each.id, each.name):
+                return each
+        raise NOT_FOUND("There is no such organisation.", param="organisation")
+
+    async def change(self, caller: Caller, reference: str, **changes: object) -> Project:
+        caller.require(Scope.ADMIN)
+        project = await self.find(caller, reference)
+        await self._update(projects, project.id, changes)
+        return await self.get(project.id)
+
+    async def change_organisation(self, caller: Caller, reference: str, **changes: object) -> Organisation:
+        caller.require_operator()
+        organisation = await self.organisation(caller, reference)
+        await self._update(organisations, organisation.id, changes)
+        return await self.organisation(caller, organisation.id)
 
     async def find(self, caller: Caller, reference: str) -> Project:
         """The project with this ID, name or `organisation/name`, if the caller may act in it."""
@@ -59,7 +87,7 @@ class Projects:
         )
         if not caller.operator:
             query = query.where(projects.c.id == caller.project_id)
-        found = [Project(**row._asdict()) for row in await self._database.rows(query)]
+        found = await self._found(query)
         if not found:
             raise no_such_project()
         if len(found) > 1:
@@ -78,18 +106,24 @@ class Projects:
     async def create(self, caller: Caller, name: str, organisation: str | None = None) -> Project:
         """`organisation` is a name or an ID, and is the caller's by default."""
         caller.require_operator()
-        wanted = organisation or caller.organisation_id
-        owner = next(
-            (each for each in await self.organisations(caller) if wanted in (each.id, each.name)), None
-        )
-        if owner is None:
-            raise NOT_FOUND("There is no such organisation.", param="organisation")
+        owner = await self.organisation(caller, organisation)
         try:
             async with self._database.transaction() as transaction:
                 return await add_project(transaction, owner, name)
         except IntegrityError:
             message = f"The organisation {owner.name} already has a project named {name}."
             raise CONFLICT(message, param="name") from None
+
+    async def _found(self, query: Select[Any]) -> list[Project]:
+        return [
+            replace(Project(**row._asdict()), egress=row.egress and Rules.model_validate(row.egress))
+            for row in await self._database.rows(query)
+        ]
+
+    async def _update(self, table: Table, row_id: str, changes: dict[str, object]) -> None:
+        if changes:
+            async with self._database.transaction() as transaction:
+                await transaction.execute(update(table).where(table.c.id == row_id), changes)
 
 
 def no_such_project(param: str | None = None) -> TabyardError:

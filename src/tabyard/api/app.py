@@ -19,7 +19,7 @@ from tabyard.api.paths import PlainPaths, root_of
 from tabyard.api.profiles import routes as profiles
 from tabyard.api.reference import routes as reference
 from tabyard.api.services import Services
-from tabyard.api.steel import computer, context, hibernation, quick, sessions, unavailable
+from tabyard.api.steel import computer, context, hibernation, network, quick, sessions, unavailable
 from tabyard.api.steel import files as steel_files
 from tabyard.api.tools import routes as tools
 
@@ -33,8 +33,10 @@ ROUTERS: list[APIRouter] = [
     computer.router,
     context.router,
     hibernation.router,
+    network.router,
     profiles.router,  # Before the browsers, whose names share a path with its list.
     browsers.router,
+    browsers.sandboxes,
     viewer.router,
     unavailable.router,
     steel_files.router,

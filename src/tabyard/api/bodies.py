@@ -1,6 +1,8 @@
 """Base classes for what routes take and answer."""
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, ModelWrapValidatorHandler, model_validator
 from pydantic.alias_generators import to_camel
 
 _NUMBERS = (int, float, int | None, float | None)
@@ -28,6 +30,18 @@ class Body(BaseModel):
             if isinstance(read.get(sent), bool) and field.annotation in _NUMBERS:
                 read[sent] = str(read[sent])  # pydantic would take true for 1, but refuses it as text.
         return read
+
+
+class Changes(Body):
+    """A PATCH, in which a null field differs from an absent one. `model_fields_set` holds those sent."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _count_null_as_sent(cls, data: object, read: ModelWrapValidatorHandler[Self]) -> Self:
+        body = read(data)
+        if isinstance(data, dict):
+            body.model_fields_set.update(data.keys() & cls.model_fields.keys())
+        return body
 
 
 class CamelBody(Body):

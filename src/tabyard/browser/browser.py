@@ -47,11 +47,11 @@ class Browser:
     @functools.cached_property
     def driver(self) -> Driver:
         relay = self.chrome.relay
-        robots = Robots(relay, self.spec.ca_certificates)
+        robots = Robots(relay.outlet, self.spec.ca_certificates)
 
         async def check_address(url: str, respect_robots: bool) -> None:
             if url.startswith(("http:", "https:")):
-                await relay.check(*endpoint_of(url))
+                await relay.outlet.check(*endpoint_of(url))
                 if respect_robots:
                     await robots.check(url)
 

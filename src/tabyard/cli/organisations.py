@@ -6,9 +6,9 @@ import typer
 
 from tabyard.cli.groups import new_group
 from tabyard.cli.output import local_time, say, show_json, show_table
-from tabyard.cli.remote import AsJson, Project, calling
+from tabyard.cli.remote import AsJson, Project, calling, checked_id, given
 
-app = new_group("organisations", "List and create organisations, which hold projects.")
+app = new_group("organisations", "Manage organisations, which hold projects.")
 
 
 @app.command("list")
@@ -34,3 +34,20 @@ def create(
         show_json(made)
     else:
         say(f"Created organisation {made['name']} ({made['id']}).")
+
+
+@app.command("set")
+def change(
+    name: Annotated[str, typer.Argument(metavar="NAME")],
+    managed_proxy: Annotated[bool | None, typer.Option(help="Let its sessions ask for useProxy.")] = None,
+    project: Project = None,
+    as_json: AsJson = False,
+) -> None:
+    """Change what an organisation may use."""
+    with calling(project) as server:
+        body = given(managed_proxy=managed_proxy)
+        changed = server.request("PATCH", f"/v1/admin/organisations/{checked_id(name)}", body=body)
+    if as_json:
+        show_json(changed)
+    else:
+        say(f"Changed organisation {changed['name']}.")

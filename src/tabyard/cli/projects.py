@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 from tabyard.cli.groups import new_group
-from tabyard.cli.output import local_time, say, show_json, show_table
+from tabyard.cli.output import Mistake, local_time, say, show_json, show_table
 from tabyard.cli.remote import AsJson, Project, calling
 
-app = new_group("projects", "List and create projects, which own keys and sessions.")
+app = new_group("projects", "Manage projects, which own keys and sessions.")
 
 
 @app.command("list")
@@ -41,3 +41,30 @@ def create(
         show_json(made)
     else:
         say(f"Created project {made['name']} ({made['id']}).")
+
+
+@app.command()
+def rules(
+    allow: Annotated[list[str] | None, typer.Option(metavar="RULE", help="Repeatable.")] = None,
+    deny: Annotated[list[str] | None, typer.Option(metavar="RULE", help="Repeatable.")] = None,
+    clear: Annotated[bool, typer.Option("--clear", help="Remove every rule.")] = False,
+    project: Project = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the project's network rules, or replace them."""
+    if clear and (allow or deny):
+        raise Mistake("--clear cannot be given with --allow or --deny.")
+    with calling(project) as server:
+        own_id = server.request("GET", "/v1/me")["project_id"]
+        if allow or deny or clear:
+            body = {"egress": {"allow": allow, "deny": deny}}
+            found = server.request("PATCH", f"/v1/admin/projects/{own_id}", body=body)
+        else:
+            found = next(
+                each for each in server.request("GET", "/v1/admin/projects")["data"] if each["id"] == own_id
+            )
+    if as_json:
+        show_json(found["egress"])
+    else:
+        rows = ((verdict, rule) for verdict, listed in (found["egress"] or {}).items() for rule in listed)
+        show_table(("VERDICT", "RULE"), rows, "No rules.")

@@ -20,9 +20,11 @@ from tabyard.sessions.idempotency import Idempotency
 from tabyard.sessions.lifecycle import Lifecycle
 from tabyard.sessions.owner import Owner
 from tabyard.sessions.records import Records
+from tabyard.sessions.routing import Routing
 from tabyard.sessions.saving import Saver
 from tabyard.sessions.service import Sessions
 from tabyard.sessions.starting import Starter
+from tabyard.sessions.traffic import COLLECT_SECONDS, TrafficLog
 from tabyard.sessions.upkeep import UPKEEP_SECONDS, Upkeep
 from tabyard.store.blobs import Blobs
 from tabyard.store.database import Database
@@ -44,7 +46,7 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         keyring = await Keyring.open(database, settings)
         blobs = Blobs(settings, keyring)
         network = Network(settings)
-        files = Files(database, blobs, keyring, settings, network)
+        files = Files(database, blobs, keyring, settings)
         accounts = Accounts(database, settings)
         profiles = Profiles(database, blobs, keyring, settings)
 
@@ -53,13 +55,15 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         stack.push_async_callback(host.close)
 
         loose = LooseBlobs(database, blobs)
-        records = Records(database, loose, _NODE_ID, settings)
+        records = Records(database, loose, keyring, _NODE_ID, settings)
         saver = Saver(host, loose, profiles, settings)
-        lifecycle = Lifecycle(records, host, saver, files, profiles)
+        traffic = TrafficLog(database, keyring, host)
+        routing = Routing(network, accounts.projects, traffic)
+        lifecycle = Lifecycle(records, host, saver, files, profiles, traffic)
         stack.push_async_callback(lifecycle.tasks.drain, timeout=10)
         host.owner = Owner(host, lifecycle, files)
-        starter = Starter(records, host, lifecycle, saver, files, profiles)
-        sessions = Sessions(records, host, lifecycle, starter, saver, keyring, settings)
+        starter = Starter(records, host, lifecycle, saver, files, profiles, routing)
+        sessions = Sessions(records, host, lifecycle, starter, saver, routing, traffic, keyring, settings)
         accounts.on_revoke(sessions.key_revoked)
         leases, results = Leases(database, keyring, settings), Results(database, blobs, settings)
         tools = Tools(sessions, profiles, leases, results, settings)
@@ -72,6 +76,7 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         chores = Tasks()
         stack.push_async_callback(chores.cancel)
         chores.repeat(upkeep.step, UPKEEP_SECONDS)
+        chores.repeat(traffic.collect, COLLECT_SECONDS)
         chores.repeat(files.sweep, _SWEEP_SECONDS)
         chores.repeat(profiles.sweep, _SWEEP_SECONDS)
         chores.repeat(tools.sweep, _SWEEP_SECONDS)

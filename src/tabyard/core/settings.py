@@ -74,6 +74,12 @@ class Settings(BaseSettings):
     """A host name that browsers may not reach, nor any name under it. Repeatable."""
     resolve: Annotated[list[str], NoDecode, Listed] = []
     """HOST=IP: a name, or *.suffix, that browsers resolve to a fixed address. Repeatable."""
+    managed_proxy: SecretStr | None = None
+    """The proxy URL behind `useProxy`. It may hold {country}, {COUNTRY} and {session}."""
+    managed_proxy_country: str = Field("US", pattern="^[A-Za-z]{2}$")
+    """The country of a `useProxy` that names none."""
+    ad_list: Annotated[list[Path], NoDecode, Listed] = []
+    """A filter list in Adblock's format, for `blockAds`. Repeatable. By default, Debian's EasyList."""
 
     max_sessions: int = Field(10, ge=1)
     """Awake sessions that one organisation may hold."""

@@ -1,8 +1,9 @@
 """What a browser should be. A face parses a request into this once, and it travels down unchanged."""
 
 from enum import StrEnum
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class Message(BaseModel):
@@ -26,6 +27,42 @@ DESKTOP_DIMENSIONS = Dimensions(width=1280, height=800)
 MOBILE_DIMENSIONS = Dimensions(width=508, height=1074)
 
 
+class Proxy(Message):
+    scheme: Literal["http", "https", "socks5"]
+    host: str
+    port: int
+    username: bytes | None = Field(None, repr=False)
+    password: bytes = Field(b"", repr=False)
+    ports: Literal["web", "all"] = "all"
+    """`web` is 80 and 443. Connections to other ports then go direct."""
+
+    @property
+    def address(self) -> str:
+        return f"{self.scheme}://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}"
+
+
+class ManagedProxy(Message):
+    """The operator's upstream."""
+
+    country: str | None = None
+    session: str
+    """Asks the upstream for one exit address throughout."""
+
+
+class Rules(Message):
+    allow: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+
+
+class Blocking(Message):
+    ads: bool = False
+    images: bool = False
+    media: bool = False
+    stylesheets: bool = False
+    hosts: tuple[str, ...] = ()
+    url_patterns: tuple[str, ...] = ()
+
+
 class BrowserSpec(Message):
     kind: Kind = Kind.HEADLESS
     dimensions: Dimensions = DESKTOP_DIMENSIONS
@@ -34,3 +71,6 @@ class BrowserSpec(Message):
     locale: str | None = None
     timezone: str | None = None
     ca_certificates: tuple[str, ...] = ()
+    proxy: Proxy | ManagedProxy | None = None
+    egress: Rules | None = None
+    blocking: Blocking = Blocking()

@@ -2,6 +2,7 @@
 
 The *policy* judges an address and a port. The server's one *network* resolves a name, applies the
 policy to what it found, and dials. Each browser has a *relay*, which takes all its connections, learns
-where each was going, and joins it to a socket from the network. In a namespace the browser's DNS
+where each was going, and hands it to the session's *outlet*, which applies its rules, goes direct or through
+its proxy, and counts the bytes. In a namespace the browser's DNS
 answers are *stand-in* addresses, which is how the relay knows the name behind a connection.
 """

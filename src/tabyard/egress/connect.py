@@ -14,10 +14,10 @@ MAX_ATTEMPTS = 8
 KEEPALIVE_SECONDS = 45
 
 
-async def connect_first(addresses: Sequence[Address], port: int) -> socket.socket:
+async def connect_first(addresses: Sequence[Address], port: int) -> tuple[socket.socket, Address]:
     """Each address gets a head start on the next (RFC 8305), so a dead one costs little."""
     waiting = _alternating(addresses)[:MAX_ATTEMPTS]
-    attempts: set[asyncio.Task[socket.socket]] = set()
+    attempts: set[asyncio.Task[tuple[socket.socket, Address]]] = set()
     errors: list[OSError] = []
     try:
         while waiting or attempts:
@@ -34,7 +34,7 @@ async def connect_first(addresses: Sequence[Address], port: int) -> socket.socke
     finally:
         for attempt in attempts:
             if not attempt.cancel() and not attempt.exception():
-                attempt.result().close()
+                attempt.result()[0].close()
     # A host's own refusal says more than the lack of a route for the other address family.
     raise next((error for error in errors if isinstance(error, ConnectionRefusedError)), errors[0])
 
@@ -45,7 +45,7 @@ def _alternating(addresses: Sequence[Address]) -> list[Address]:
     return [address for address in chain(*zip_longest(preferred, others)) if address]
 
 
-async def _connect(address: Address, port: int) -> socket.socket:
+async def _connect(address: Address, port: int) -> tuple[socket.socket, Address]:
     sock = socket.socket(socket.AF_INET if address.version == 4 else socket.AF_INET6)
     try:
         sock.setblocking(False)
@@ -64,7 +64,7 @@ async def _connect(address: Address, port: int) -> socket.socket:
     except BaseException:
         sock.close()
         raise
-    return sock
+    return sock, address
 
 
 async def _writable(sock: socket.socket) -> None:

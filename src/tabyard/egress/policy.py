@@ -54,7 +54,7 @@ def port_refusal(port: int) -> str | None:
 def address_refusal(address: Address, allowed: Sequence[Range]) -> str | None:
     """Why `address` is closed, if it is, when the operator has opened the `allowed` ranges."""
     address = _unmapped(address)
-    destination = _translated(address)
+    destination = translated(address)
     kind = next((kind for closed, kind in _CLOSED if destination in closed), None)
     if kind is None:
         return None
@@ -71,7 +71,7 @@ def _unmapped(address: Address) -> Address:
     return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address
 
 
-def _translated(address: Address) -> Address:
+def translated(address: Address) -> Address:
     """Where a NAT64 or 6to4 gateway would deliver a packet for `address`."""
     if isinstance(address, IPv4Address):
         return address

@@ -3,9 +3,13 @@
 import asyncio
 import contextlib
 import html
+import json
 import re
 import socket
 import struct
+from http import HTTPStatus
+
+from tabyard.core.errors import TabyardError
 
 PAGE_SECONDS = 10
 
@@ -18,8 +22,8 @@ _PAGE = """<!doctype html>
 <p>{reason}</p>
 """
 _HEAD = (
-    "HTTP/1.1 403 Forbidden\r\n"
-    "Content-Type: text/html; charset=utf-8\r\n"
+    "HTTP/1.1 {status.value} {status.phrase}\r\n"
+    "Content-Type: {type}; charset=utf-8\r\n"
     "Content-Length: {length}\r\n"
     "Cache-Control: no-store\r\n"
     "Connection: close\r\n\r\n"
@@ -32,7 +36,7 @@ def reset_on_close(sock: socket.socket) -> None:
         sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
 
 
-async def explain_block(client: socket.socket, reason: str) -> None:
+async def explain(client: socket.socket, error: TabyardError) -> None:
     """Answer a plain HTTP request with a page. No other protocol has a way to say why."""
     loop = asyncio.get_running_loop()
     async with asyncio.timeout(PAGE_SECONDS):
@@ -40,8 +44,13 @@ async def explain_block(client: socket.socket, reason: str) -> None:
         if not request:
             reset_on_close(client)
             return
-        page = _PAGE.format(reason=html.escape(reason)).encode()
-        head = _HEAD.format(length=len(page)).encode()
+        status = HTTPStatus(error.kind.status)
+        if status is HTTPStatus.FORBIDDEN:
+            kind, page = "text/html", _PAGE.format(reason=html.escape(error.message)).encode()
+        else:
+            problem = {"error": status.phrase, "message": error.message, "code": error.kind.code}
+            kind, page = "application/json", json.dumps(problem).encode()
+        head = _HEAD.format(status=status, type=kind, length=len(page)).encode()
         await loop.sock_sendall(client, head if request[1] == b"HEAD" else head + page)
         # Closing with part of the request unread would reset the connection and lose the page.
         client.shutdown(socket.SHUT_WR)

@@ -11,17 +11,17 @@ import structlog
 
 from tabyard.core.errors import TabyardError
 from tabyard.core.tasks import Tasks
+from tabyard.core.traffic import Route
 from tabyard.egress.destinations import Destination, redirected_destination, socks_destination
-from tabyard.egress.network import ADDRESS_BLOCKED, HOST_BLOCKED, Network, unreachable
-from tabyard.egress.refusals import explain_block, reset_on_close
-from tabyard.egress.resolver import LOOKUP_SECONDS, canonical, is_localhost
-from tabyard.egress.splice import splice
+from tabyard.egress.network import ADDRESS_BLOCKED, HOST_BLOCKED, Network
+from tabyard.egress.outlet import PROXY_FAILED, Outlet
+from tabyard.egress.refusals import explain, reset_on_close
+from tabyard.egress.resolver import canonical, is_localhost
 from tabyard.egress.standins import DnsServer, StandIns
 
 log = structlog.get_logger()
 
 MAX_CONNECTIONS = 1024
-MAX_LOOKUPS = 16
 HANDSHAKE_SECONDS = 10
 KEPT_FAILURES = 256
 LOG_LINES_A_MINUTE = 20
@@ -33,13 +33,12 @@ class Relay:
     """Refuses everything until `open`, so that a parked browser reaches nobody."""
 
     def __init__(self, network: Network) -> None:
+        self.outlet = Outlet(network, Route())
         self._network = network
         self._is_open = False
         self._tasks = Tasks()
         self._resources = contextlib.ExitStack()
         self._clients: set[socket.socket] = set()
-        # One browser's slow names must leave the resolver's threads to the others.
-        self._lookups = asyncio.Semaphore(MAX_LOOKUPS)
         self._failures: dict[Destination, TabyardError] = {}
         self._logged: dict[str, float] = {}
 
@@ -68,13 +67,10 @@ class Relay:
         self._is_open = False
         with self._resources:
             await self._tasks.cancel()
+            await self.outlet.close()
             for client in self._clients:  # Those whose task was cancelled before it began.
                 client.close()
             self._clients.clear()
-
-    async def check(self, host: str, port: int) -> None:
-        """Judge as `dial` does, without connecting."""
-        await self._network.check(host, port)
 
     def failure(self, host: str, port: int) -> TabyardError | None:
         """Why the latest connection there was refused or failed, unless it was made."""
@@ -116,29 +112,19 @@ class Relay:
             client.close()
 
     async def _join(self, client: socket.socket, destination: Destination) -> None:
+        def forget_failures() -> None:
+            for alias in _aliases(*destination):
+                self._failures.pop(alias, None)
+
         try:
-            site = await self.dial(*destination)
+            await self.outlet.carry(client, *destination, forget_failures)
         except TabyardError as error:
             self._remember(destination, error)
-            if error.kind in (ADDRESS_BLOCKED, HOST_BLOCKED):
+            if error.kind in (ADDRESS_BLOCKED, HOST_BLOCKED, PROXY_FAILED):
                 self._log(error.message)
-                await explain_block(client, error.message)
+                await explain(client, error)
             else:
                 reset_on_close(client)
-            return
-        for alias in _aliases(*destination):
-            self._failures.pop(alias, None)
-        with site:
-            await splice(client, site)
-
-    async def dial(self, host: str, port: int) -> socket.socket:
-        """Where a session's traffic goes is decided here, whichever way it came in."""
-        try:
-            async with asyncio.timeout(2 * LOOKUP_SECONDS), self._lookups:
-                addresses = await self._network.permitted(host, port)
-        except TimeoutError:
-            raise unreachable(host, port, "the browser is waiting for too many other names") from None
-        return await self._network.connect(host, port, addresses)
 
     def _remember(self, destination: Destination, error: TabyardError) -> None:
         self._failures.pop(destination, None)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import socket
+from collections.abc import Callable
 from typing import cast
 
 from tabyard.egress.refusals import reset_on_close
@@ -14,8 +15,9 @@ class _End(asyncio.Protocol):
     peer: "_End"
     transport: asyncio.Transport
 
-    def __init__(self, sock: socket.socket) -> None:
+    def __init__(self, sock: socket.socket, count: Callable[[int], None]) -> None:
         self.sock = sock
+        self._count = count
         self.heard = False
         self.finished = asyncio.Event()
         self.closed = asyncio.Event()
@@ -25,6 +27,7 @@ class _End(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         self.heard = True
+        self._count(len(data))
         if not self.peer.transport.is_closing():
             self.peer.transport.write(data)
 
@@ -62,10 +65,16 @@ class _End(asyncio.Protocol):
             self.transport.abort()
 
 
-async def splice(browser_socket: socket.socket, site_socket: socket.socket) -> None:
-    """Carry bytes both ways until both sides are done. Cancelling it resets both."""
+async def splice(
+    browser_socket: socket.socket, site_socket: socket.socket, count: Callable[[int, int], None]
+) -> None:
+    """Carry bytes both ways until both sides are done. Cancelling it resets both.
+
+    `count` hears of the bytes sent and received.
+    """
     loop = asyncio.get_running_loop()
-    browser, site = _End(browser_socket), _End(site_socket)
+    browser = _End(browser_socket, lambda size: count(size, 0))
+    site = _End(site_socket, lambda size: count(0, size))
     browser.peer, site.peer = site, browser
     try:
         # Started in one turn of the loop, so that both ends have a transport before either is read.

@@ -14,7 +14,6 @@ from tabyard.core.errors import INVALID_LINK, NOT_FOUND, TOO_LARGE, TabyardError
 from tabyard.core.ids import new_id, now
 from tabyard.core.paths import clean_path, safe_name
 from tabyard.core.settings import MB, Settings
-from tabyard.egress.network import Network
 from tabyard.files.shelves import LINKS, File, Shelf, blob_key, check_fit, unexpired, unused_name
 from tabyard.store.blobs import Blobs
 from tabyard.store.database import Database
@@ -40,10 +39,7 @@ class Files:
         blobs: Blobs,
         keyring: Keyring,
         settings: Settings,
-        network: Network,
     ) -> None:
-        self.network = network
-        """What an upload by URL is fetched through."""
         self._database = database
         self._blobs = blobs
         self._loose = LooseBlobs(database, blobs)

@@ -9,7 +9,7 @@ from email.message import EmailMessage
 from tabyard.core.errors import INVALID_REQUEST, UNKNOWN_FIELD
 from tabyard.core.paths import clean_path, safe_name
 from tabyard.egress.fetch import fetch
-from tabyard.egress.network import UNREACHABLE
+from tabyard.egress.network import UNREACHABLE, Dialler
 from tabyard.files.service import Draft, Files
 from tabyard.files.shelves import File, Shelf
 
@@ -23,10 +23,18 @@ class Contents:
     chunks: AsyncIterable[bytes]
 
 
+@dataclass(frozen=True)
+class Source:
+    """How a URL is fetched."""
+
+    dialler: Dialler
+    ca_certificates: tuple[str, ...] = ()
+
+
 Field = tuple[str, str | Contents]
 
 
-async def upload(files: Files, shelf: Shelf, fields: AsyncIterable[Field]) -> File:
+async def upload(files: Files, shelf: Shelf, fields: AsyncIterable[Field], web: Source) -> File:
     """`file` is contents, a URL to fetch, or the path of a project file. `path` is optional."""
     texts: dict[str, str] = {}
     seen: set[str] = set()
@@ -45,7 +53,7 @@ async def upload(files: Files, shelf: Shelf, fields: AsyncIterable[Field]) -> Fi
                 texts[name] = value.strip()
                 _destination(texts.get("path", ""), "file")  # A bad path need not wait for the contents.
         if received is None:
-            async with _named_source(files, shelf, texts.get("file", "")) as contents:
+            async with _named_source(files, shelf, texts.get("file", ""), web) as contents:
                 received = await receive(contents)
         draft, own_name = received
         return await files.save(draft, _destination(texts.get("path", ""), own_name))
@@ -69,14 +77,14 @@ def _destination(path: str, own_name: str) -> str:
 
 
 @contextlib.asynccontextmanager
-async def _named_source(files: Files, shelf: Shelf, text: str) -> AsyncIterator[Contents]:
+async def _named_source(files: Files, shelf: Shelf, text: str, web: Source) -> AsyncIterator[Contents]:
     if not text:
         raise INVALID_REQUEST("file is required: a file, a URL or the path of a project file.", param="file")
     if not _URL.match(text):
         source = await files.find(Shelf(shelf.project_id), text, param="file")
         yield Contents(source.name, files.read(source))
         return
-    async with fetch(files.network, text) as response:
+    async with fetch(web.dialler, text, web.ca_certificates) as response:
         if not response.is_success:
             raise UNREACHABLE(
                 f"{response.url.host} answered {response.status_code} for the file.", param="file"

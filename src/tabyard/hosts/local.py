@@ -2,9 +2,11 @@
 
 import asyncio
 import functools
+from typing import TYPE_CHECKING
 
 from websockets.frames import CloseCode
 
+from tabyard.browser.blocker import Blocker
 from tabyard.browser.browser import Browser
 from tabyard.browser.memory import free_memory
 from tabyard.browser.pool import Pool
@@ -16,6 +18,9 @@ from tabyard.core.errors import BROWSER_ERROR, SESSION_ENDED, SESSION_FAILED, Er
 from tabyard.core.settings import MB, Settings
 from tabyard.core.spec import Kind
 from tabyard.core.tasks import Tasks
+from tabyard.core.traffic import Traffic
+from tabyard.egress.ads import AdLists
+from tabyard.egress.tally import Tally
 from tabyard.hosts.link import ChromeLink, shake_hands
 from tabyard.hosts.protocol import (
     BrowserGone,
@@ -33,6 +38,9 @@ from tabyard.hosts.tenant import Tenant
 from tabyard.page.context import restore_context
 from tabyard.store.blobs import Blobs
 
+if TYPE_CHECKING:
+    from adblock import Engine
+
 MAX_LINKS = 32
 _REFS_LOST_AT_MOST = 10_000
 TOO_MANY_CONNECTIONS = ErrorCode(
@@ -49,22 +57,27 @@ class LocalHost:
         self._blobs = blobs
         self._settings = settings
         self._tenants: dict[str, Tenant] = {}
+        self._tallies: dict[Tally, str] = {}
+        self._stopped: set[Tally] = set()
+        self._ad_lists = AdLists(settings.ad_list)
         self._tasks = Tasks()
 
     async def start(self, order: StartOrder) -> Started:
         saved = order.saved
+        ads = await self._ad_lists.engine() if order.spec.blocking.ads else None
         summary = await load_summary(self._blobs, saved.summary_key) if saved and saved.summary_key else None
         store_download = functools.partial(self.owner.store_download, order.project_id, order.session_id)
         chrome = await take_chrome(self._pool, order.spec, saved, self._blobs)
         browser = Browser(chrome, order.spec, self._settings.max_file_mb * MB, store_download)
         try:
-            await self._prepare(browser, order, summary)
+            await self._prepare(browser, order, summary, ads)
         except BaseException as error:
             self._tasks.spawn(browser.destroy())
             if isinstance(error, CdpError):
                 raise SESSION_FAILED(f"The browser failed as it started. {error.message}") from error
             raise
         tenant = self._tenants[order.session_id] = Tenant(browser, lambda: self.owner.wake(order.session_id))
+        self._tallies[chrome.relay.outlet.tally] = order.session_id
         self._tasks.spawn(self._watch(order.session_id, tenant))
         return Started(user_agent=browser.user_agent)
 
@@ -78,6 +91,7 @@ class LocalHost:
             with tenant.browser.freezer.running():
                 await tenant.browser.files.settle()
         finally:
+            self._stopped.add(tenant.browser.chrome.relay.outlet.tally)
             self._tasks.spawn(tenant.browser.destroy())
 
     async def set_mode(self, session_id: str, mode: Mode) -> None:
@@ -92,6 +106,17 @@ class LocalHost:
     async def report(self) -> HostReport:
         browsers = {session_id: tenant.report() for session_id, tenant in self._tenants.items()}
         return HostReport(browsers=browsers, warm=self._pool.parked(Kind.HEADLESS))
+
+    async def take_traffic(self, session_id: str | None = None) -> dict[str, Traffic]:
+        taken: dict[str, Traffic] = {}
+        for tally, owner in tuple(self._tallies.items()):
+            if session_id in (None, owner):
+                if traffic := tally.take():
+                    taken[owner] = taken.get(owner, Traffic()).then(traffic)
+                if tally in self._stopped:
+                    self._stopped.remove(tally)
+                    del self._tallies[tally]
+        return taken
 
     async def is_short_of_memory(self) -> bool:
         return free_memory() < self._settings.min_free_memory_mb * MB
@@ -139,7 +164,9 @@ class LocalHost:
         await asyncio.gather(*(self.stop(each, "The server is stopping.") for each in list(self._tenants)))
         await self._tasks.drain(timeout=10)
 
-    async def _prepare(self, browser: Browser, order: StartOrder, summary: Summary | None) -> None:
+    async def _prepare(
+        self, browser: Browser, order: StartOrder, summary: Summary | None, ads: "Engine | None"
+    ) -> None:
         await browser.start()
         if order.may_be_saved:
             await browser.state.start(summary, user_data=bool(order.saved and order.saved.user_data))
@@ -150,6 +177,9 @@ class LocalHost:
             browser.state.note(context)
         for path, blob_key in order.files.items():
             await browser.files.place(path, self._blobs.get(blob_key))
+        outlet = browser.chrome.relay.outlet
+        outlet.reroute(order.route)
+        await Blocker(browser.tabs, outlet.tally, order.spec.blocking, ads).start()
         browser.chrome.relay.open()
         await browser.state.reopen_tabs()
 

@@ -11,6 +11,7 @@ from tabyard.core.context import SessionContext
 from tabyard.core.errors import SESSION_ENDED, TabyardError
 from tabyard.core.saved import SavedState
 from tabyard.core.spec import BrowserSpec, Kind, Message
+from tabyard.core.traffic import Route, Traffic
 from tabyard.store.blobs import Blobs
 
 R = TypeVar("R")
@@ -49,6 +50,7 @@ class StartOrder(Message):
     session_id: str
     project_id: str
     spec: BrowserSpec
+    route: Route = Route()
     saved: SavedState | None = None
     contexts: tuple[SessionContext, ...] = ()
     """Laid over the saved state, in order."""
@@ -103,6 +105,9 @@ class Host(Protocol):
     async def close_quiet_links(self, session_id: str, seconds: int) -> None: ...
 
     async def report(self) -> HostReport: ...
+
+    async def take_traffic(self, session_id: str | None = None) -> dict[str, Traffic]:
+        """By session, what has not been taken before. That includes browsers that have since stopped."""
 
     async def is_short_of_memory(self) -> bool: ...
 

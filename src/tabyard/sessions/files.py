@@ -7,7 +7,7 @@ from tabyard.core.errors import SESSION_ENDED, TabyardError
 from tabyard.core.states import State
 from tabyard.files.service import Files
 from tabyard.files.shelves import File, Shelf
-from tabyard.files.uploads import Field, upload
+from tabyard.files.uploads import Field, Source, upload
 from tabyard.hosts.commands.files import PlaceFile, RemoveFile
 from tabyard.sessions.model import Session
 from tabyard.sessions.service import Sessions
@@ -28,7 +28,9 @@ class SessionFiles:
     async def upload(self, fields: AsyncIterable[Field]) -> File:
         if self.session.state is State.ENDED:
             raise SESSION_ENDED(f"Session {self.session.id} has ended, so it takes no more files.")
-        file = await upload(self.files, self.shelf, fields)
+        async with self.sessions.routing.outlet(self.session.project_id, self.session) as outlet:
+            source = Source(outlet, self.session.spec.ca_certificates)
+            file = await upload(self.files, self.shelf, fields, source)
         await self._mirror(file.path)
         return file
 

@@ -18,6 +18,7 @@ from tabyard.profiles.service import Profiles
 from tabyard.sessions.model import LIVE, Session
 from tabyard.sessions.records import Records
 from tabyard.sessions.saving import Saver
+from tabyard.sessions.traffic import TrafficLog
 from tabyard.sessions.turns import Turns
 
 log = structlog.get_logger()
@@ -25,7 +26,15 @@ T = TypeVar("T")
 
 
 class Lifecycle:
-    def __init__(self, records: Records, host: Host, saver: Saver, files: Files, profiles: Profiles) -> None:
+    def __init__(
+        self,
+        records: Records,
+        host: Host,
+        saver: Saver,
+        files: Files,
+        profiles: Profiles,
+        traffic: TrafficLog,
+    ) -> None:
         self.turns = Turns()
         self.tasks = Tasks()
         self._records = records
@@ -33,6 +42,7 @@ class Lifecycle:
         self._saver = saver
         self._files = files
         self._profiles = profiles
+        self._traffic = traffic
 
     async def in_turn(self, session_id: str, step: Callable[[Session], Awaitable[T]]) -> T:
         """Run a step on the session as it is when its turn comes. It finishes even if the caller has left."""
@@ -84,7 +94,7 @@ class Lifecycle:
                 warnings=list(outcome.warnings),
                 profile_sync=await self._saver.profile(session),
             )
-        await self._host.stop(session.id, "The session was hibernated. Connect again to resume it.")
+        session = await self._stop(session, "The session was hibernated. Connect again to resume it.")
         log.info("session hibernated", session=session.id, left_out=session.warnings)
         return session
 
@@ -108,12 +118,13 @@ class Lifecycle:
             await self._records.move(session, State.HIBERNATED)
         elif session.state in LIVE and session.recovers:
             await self._records.move(session, State.HIBERNATED, at=at, recovered_at=now(), profile_sync=sync)
-            await self._host.stop(session.id, f"{detail} Connect again to resume from the last checkpoint.")
+            await self._stop(session, f"{detail} Connect again to resume from the last checkpoint.")
             log.warning("session went back to its checkpoint", session=session.id, detail=detail)
         elif session.state in LIVE:
             await self._end(dataclasses.replace(session, profile_sync=sync), reason, detail, at)
 
     async def erase(self, session: Session) -> None:
+        await self._traffic.collect(session.id)
         # A refused create may share its ID with a running session, which must be left alone.
         if await self._records.erase(session):
             await self._host.stop(session.id, "The session ended.")
@@ -134,12 +145,21 @@ class Lifecycle:
             saved=None,
             profile_sync="failed" if unsaved else session.profile_sync,
         )
-        await self._host.stop(session.id, f"The session ended: {reason}.")
+        session = await self._stop(session, f"The session ended: {reason}.")
         if session.profile:
             await self._profiles.detach(session.profile, session.id, lost=detail if unsaved else None)
         self.tasks.spawn(self._files.retire_session(session.id))
         log.info("session ended", session=session.id, reason=reason.value, detail=session.end_detail)
         return session
+
+    async def _stop(self, session: Session, reason: str) -> Session:
+        """Destroys the browser, and answers the session with its last traffic counted."""
+        await self._host.stop(session.id, reason)
+        return await self.counted(session)
+
+    async def counted(self, session: Session) -> Session:
+        await self._traffic.collect(session.id)
+        return await self._records.get(session.id) or session
 
     @contextlib.asynccontextmanager
     async def _held(self, session: Session) -> AsyncIterator[None]:

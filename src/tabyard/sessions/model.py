@@ -80,6 +80,8 @@ class Session:
     user_agent: str | None = None
     node_id: str | None = None
     awake_ms: int = 0
+    egress_bytes: int = 0
+    proxy_bytes: int = 0
     awake_since: datetime | None = None
     asleep_since: datetime | None = None
     seen_at: datetime | None = None
@@ -145,3 +147,5 @@ class SessionFilter:
     failed: bool | None = None
     metadata: dict[str, str] = field(default_factory=dict)
     name: str | None = None
+    unlisted: bool = False
+    """Include the sessions of quick actions."""

@@ -6,7 +6,7 @@ from tabyard.core.errors import ErrorCode
 from tabyard.sessions.model import Session, SessionRequest
 
 INVALID_NAME = ErrorCode("invalid_name", 400, "The name is malformed or reserved.")
-NAME_TAKEN = ErrorCode("name_taken", 409, "The name belongs to a browser of another kind or profile.")
+NAME_TAKEN = ErrorCode("name_taken", 409, "The name belongs to a browser of another kind, profile or route.")
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 _ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
@@ -35,3 +35,10 @@ def check_same_browser(known: Session, request: SessionRequest, *, any_kind: boo
         )
     if request.profile_id and request.profile_id != (known.profile and known.profile.profile_id):
         raise NAME_TAKEN(f"{known.name} was not started from that profile.", param="name")
+    # Its traffic would go where the caller has just said that it must not.
+    for field, asked, had in (
+        ("proxy", request.spec.proxy, known.spec.proxy),
+        ("egress", request.spec.egress, known.spec.egress),
+    ):
+        if asked and not had:
+            raise NAME_TAKEN(f"{known.name} has no {field}. Set it with PATCH first.", param=field)

@@ -1,6 +1,7 @@
 """Sessions and slots in the database. Every change is conditional on the version that its maker saw."""
 
 import dataclasses
+import json
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
@@ -19,6 +20,7 @@ from tabyard.sessions.clocks import after_move
 from tabyard.sessions.model import Face, Options, Session, SessionFilter
 from tabyard.sessions.turns import SESSION_BUSY
 from tabyard.store.database import Database
+from tabyard.store.keyring import Keyring
 from tabyard.store.loose import LooseBlobs
 from tabyard.store.tables.sessions import sessions, slots
 
@@ -37,10 +39,13 @@ def no_capacity() -> TabyardError:
 
 
 class Records:
-    def __init__(self, database: Database, loose: LooseBlobs, node_id: str, settings: Settings) -> None:
+    def __init__(
+        self, database: Database, loose: LooseBlobs, keyring: Keyring, node_id: str, settings: Settings
+    ) -> None:
         self.node_id = node_id
         self._database = database
         self._loose = loose
+        self._keyring = keyring
         self._max_awake = settings.max_sessions
         self._hibernation = timedelta(seconds=settings.hibernation_seconds)
 
@@ -58,7 +63,7 @@ class Records:
                 raise CONFLICT(f"The session ID {starting[0].id} is already in use.", param="sessionId")
             await self._check_cap(transaction, starting[0], len(starting))
             for session in starting:
-                await transaction.execute(insert(sessions), _columns(vars(session)))
+                await transaction.execute(insert(sessions), self._columns(session, vars(session)))
                 await self._claim_slot(transaction, session.id)
 
     async def move(
@@ -80,9 +85,8 @@ class Records:
         async with self._database.transaction() as transaction:
             if changed.state in _COUNTED and session.state not in _COUNTED:
                 await self._check_cap(transaction, session, 1)
-            if not (
-                await transaction.execute(update(sessions).where(*unchanged), _columns(changes))
-            ).rowcount:
+            values = self._columns(session, changes)
+            if not (await transaction.execute(update(sessions).where(*unchanged), values)).rowcount:
                 raise SESSION_BUSY(f"Session {session.id} changed meanwhile. Try again.")
             if session.node_id and not changed.node_id:
                 await _free_slot(transaction, session.id)
@@ -155,7 +159,34 @@ class Records:
         return await self._find(select(sessions).where(sessions.c.deadline <= now()).limit(_DUE_BATCH))
 
     async def _find(self, query: Select[Any]) -> list[Session]:
-        return [_session(row) for row in await self._database.rows(query)]
+        return [self._session(row) for row in await self._database.rows(query)]
+
+    def _columns(self, session: Session, values: dict[str, Any]) -> dict[str, Any]:
+        columns = {
+            name: value.model_dump(mode="json") if isinstance(value, Message) else value
+            for name, value in values.items()
+        }
+        if "spec" in columns:
+            proxy = columns["spec"].pop("proxy")
+            columns["sealed_proxy"] = proxy and self._keyring.seal(
+                json.dumps(proxy).encode(), _binding(session.id)
+            )
+        return columns
+
+    def _session(self, row: Row[Any]) -> Session:
+        columns = row._asdict()
+        sealed = columns.pop("sealed_proxy")
+        proxy = sealed and json.loads(self._keyring.unseal(sealed, _binding(row.id)))
+        typed: dict[str, Any] = {
+            "face": Face(row.face),
+            "state": State(row.state),
+            "spec": BrowserSpec.model_validate_json(json.dumps(row.spec | {"proxy": proxy})),
+            "options": Options.model_validate(row.options),
+            "saved": row.saved and SavedState.model_validate(row.saved),
+            "profile": row.profile and Attachment.model_validate(row.profile),
+            "end_reason": row.end_reason and EndReason(row.end_reason),
+        }
+        return Session(**(columns | typed))
 
     def _is_here(self) -> ColumnElement[bool]:
         return sessions.c.id.in_(select(slots.c.session_id).where(slots.c.node_id == self.node_id))
@@ -191,7 +222,7 @@ def _matching(project_id: str, wanted: SessionFilter) -> list[ColumnElement[bool
     conditions = [
         sessions.c.project_id == project_id,
         sessions.c.state.in_(sorted(states)),
-        sessions.c.face != Face.QUICK,
+        *([] if wanted.unlisted else [sessions.c.face != Face.QUICK]),
         *(sessions.c.metadata[key].as_string() == value for key, value in wanted.metadata.items()),
     ]
     if wanted.name is not None:
@@ -202,21 +233,5 @@ def _matching(project_id: str, wanted: SessionFilter) -> list[ColumnElement[bool
     return conditions
 
 
-def _columns(values: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: value.model_dump(mode="json") if isinstance(value, Message) else value
-        for name, value in values.items()
-    }
-
-
-def _session(row: Row[Any]) -> Session:
-    typed: dict[str, Any] = {
-        "face": Face(row.face),
-        "state": State(row.state),
-        "spec": BrowserSpec.model_validate(row.spec),
-        "options": Options.model_validate(row.options),
-        "saved": row.saved and SavedState.model_validate(row.saved),
-        "profile": row.profile and Attachment.model_validate(row.profile),
-        "end_reason": row.end_reason and EndReason(row.end_reason),
-    }
-    return Session(**(row._asdict() | typed))
+def _binding(session_id: str) -> str:
+    return f"sessions/{session_id}/proxy"

@@ -11,6 +11,8 @@ from tabyard.core.errors import INVALID_LINK, INVALID_REQUEST, NOT_FOUND, ErrorC
 from tabyard.core.settings import Settings
 from tabyard.core.spec import BrowserSpec, Kind
 from tabyard.core.states import EndReason, State
+from tabyard.core.traffic import Traffic
+from tabyard.hosts.commands.network import Reroute
 from tabyard.hosts.commands.pages import Touch
 from tabyard.hosts.protocol import BrowserGone, Command, Host, Link, R
 from tabyard.sessions.addresses import Addresses
@@ -28,9 +30,11 @@ from tabyard.sessions.model import (
 )
 from tabyard.sessions.names import check_same_browser
 from tabyard.sessions.records import Records
+from tabyard.sessions.routing import Routing
 from tabyard.sessions.saving import Saver
 from tabyard.sessions.starting import Starter
 from tabyard.sessions.terms import Terms
+from tabyard.sessions.traffic import TrafficLog
 from tabyard.store.keyring import Keyring
 
 T = TypeVar("T")
@@ -47,12 +51,16 @@ class Sessions:
         lifecycle: Lifecycle,
         starter: Starter,
         saver: Saver,
+        routing: Routing,
+        traffic: TrafficLog,
         keyring: Keyring,
         settings: Settings,
     ) -> None:
         self.addresses = Addresses(records, keyring)
         self.connections = Connections()
         self.terms = Terms(settings)
+        self.routing = routing
+        self._traffic = traffic
         self._records = records
         self._host = host
         self._lifecycle = lifecycle
@@ -102,6 +110,13 @@ class Sessions:
             raise NOT_FOUND(f"This project has no session {session_id[:64]}.")
         return session
 
+    async def counted(self, session: Session) -> Session:
+        """With its traffic up to this moment, where a row may be a few seconds behind."""
+        return await self._lifecycle.counted(session) if session.state in LIVE else session
+
+    async def traffic(self, session: Session) -> Traffic:
+        return await self._traffic.of((await self.counted(session)).id)
+
     async def page(
         self, caller: Caller, wanted: SessionFilter, cursor: str | None, limit: int, param: str = "cursorId"
     ) -> list[Session]:
@@ -146,7 +161,12 @@ class Sessions:
         return await self._unless_ended(session, save)
 
     async def amend(
-        self, session: Session, *, idle: Mapping[str, int | None], metadata: dict[str, str] | None
+        self,
+        session: Session,
+        *,
+        idle: Mapping[str, int | None],
+        metadata: dict[str, str] | None,
+        spec: Mapping[str, object],
     ) -> Session:
         async def change(current: Session) -> Session:
             changes: dict[str, Any] = {} if metadata is None else {"metadata": metadata}
@@ -157,9 +177,24 @@ class Sessions:
                 settings = current.options.idle.model_copy(update=idle)
                 changes["options"] = current.options.model_copy(update={"idle": settings})
                 changes["deadline"] = idle_deadline(settings, current.last_active_at)
-            return await self._records.change(current, **changes)
+            if spec:
+                changes["spec"] = current.spec.model_copy(update=spec)
+            changed = await self._records.change(current, **changes)
+            return await self._reroute(changed) if spec else changed
 
         return await self._unless_ended(session, change)
+
+    async def apply_project_rules(self, project_id: str) -> None:
+        starting = SessionFilter(LIVE | {State.STARTING, State.RESUMING}, unlisted=True)
+
+        async def apply(session: Session) -> None:
+            try:
+                await self._lifecycle.in_turn(session.id, self._reroute)
+            except TabyardError as error:
+                if error.kind is not NOT_FOUND:
+                    raise
+
+        await asyncio.gather(*map(apply, await self._records.page(project_id, starting, None, None)))
 
     async def rotate(self, session: Session) -> Session:
         async def replace_salt(current: Session) -> Session:
@@ -202,6 +237,11 @@ class Sessions:
 
     async def warm(self) -> int:
         return (await self._host.report()).warm
+
+    async def _reroute(self, session: Session) -> Session:
+        with contextlib.suppress(BrowserGone):
+            await self._host.perform(session.id, Reroute(route=await self.routing.of(session)))
+        return session
 
     async def _rouse(self, session: Session) -> Session:
         if session.state is State.HIBERNATED:

@@ -16,6 +16,7 @@ from tabyard.core.saved import SavedState, SaveOutcome
 from tabyard.core.states import State
 from tabyard.files.service import Files
 from tabyard.files.shelves import Shelf
+from tabyard.hosts.commands.network import Reroute
 from tabyard.hosts.protocol import Host, StartOrder
 from tabyard.profiles.model import StartingPoint
 from tabyard.profiles.service import Profiles
@@ -23,6 +24,7 @@ from tabyard.sessions.lifecycle import Lifecycle
 from tabyard.sessions.model import LIVE, Face, Session, SessionRequest, require_unended
 from tabyard.sessions.records import Records
 from tabyard.sessions.room import Room
+from tabyard.sessions.routing import Routing
 from tabyard.sessions.saving import Saver
 
 log = structlog.get_logger()
@@ -41,6 +43,7 @@ class Starter:
         saver: Saver,
         files: Files,
         profiles: Profiles,
+        routing: Routing,
     ) -> None:
         self._records = records
         self._host = host
@@ -48,6 +51,7 @@ class Starter:
         self._saver = saver
         self._files = files
         self._profiles = profiles
+        self._routing = routing
         self._room = Room(records, host, lifecycle)
 
     async def create(self, caller: Caller, request: SessionRequest) -> Session:
@@ -97,7 +101,7 @@ class Starter:
             await self._room.find_memory()
             files = await self._files.on(Shelf(session.project_id, session.id))
             order = _order(session, session.saved, files={file.path: file.blob_key for file in files})
-            await self._launch(order)
+            await self._launch(session, order)
             sync = session.profile_sync and "pending"
             checkpoint = session.saved if session.recovers else None
             return await self._records.move(resuming, State.AWAKE, saved=checkpoint, profile_sync=sync)
@@ -159,18 +163,23 @@ class Starter:
                 yield SaveOutcome(saved=source.saved or SavedState(), warnings=tuple(source.warnings))
 
     async def _start(self, session: Session, order: StartOrder) -> Session:
-        session = dataclasses.replace(session, user_agent=await self._launch(order))
+        session = dataclasses.replace(session, user_agent=await self._launch(session, order))
         if session.recovers and (order.saved or order.contexts):
             # A crash must not turn a browser that began signed in into a blank one.
             session = await self._lifecycle.checkpoint(session)
         return session
 
-    async def _launch(self, order: StartOrder) -> str:
+    async def _launch(self, session: Session, order: StartOrder) -> str:
+        route = await self._routing.of(session)
         try:
             async with asyncio.timeout(START_SECONDS):
-                return (await self._host.start(order)).user_agent
+                started = await self._host.start(order.model_copy(update={"route": route}))
         except TimeoutError:
             raise SESSION_FAILED(f"The browser was not ready within {START_SECONDS} s.") from None
+        # A change to the project's rules in the meantime found no browser to tell.
+        if (latest := await self._routing.of(session)) != route:
+            await self._host.perform(session.id, Reroute(route=latest))
+        return started.user_agent
 
     async def _open(self, session: Session) -> Session:
         awake = await self._records.move(session, State.AWAKE, user_agent=session.user_agent)

@@ -107,8 +107,8 @@ async def test_bad_requests_are_refused_by_name_and_make_nothing(http):
     names = ("profiles", "", "two words", "a/b", "..", "ünï", "line\n", "x" * 65, str(uuid.uuid4()))
     refusals = [
         *(({"name": name}, (400, "invalid_name", "name")) for name in names),
-        ({"proxy": {"url": "http://me:secret@proxy.test:3128"}}, (400, "not_available", "proxy")),
-        ({"egress": {"deny": ["a.test"]}}, (400, "not_available", "egress")),
+        ({"proxy": {"url": "ftp://me:secret@proxy.test:3128"}}, (400, "invalid_proxy", "proxy.url")),
+        ({"egress": {"deny": ["a.test/path"]}}, (400, "invalid_request", "egress.deny[0]")),
         ({"region": "mars"}, (400, "invalid_request", "region")),
         ({"kind": "firefox"}, (400, "invalid_request", "kind")),
         ({"sleep_after_seconds": 0}, (400, "invalid_request", "sleep_after_seconds")),
@@ -161,7 +161,7 @@ async def test_patch_changes_what_is_sent_and_null_resets_it(http):
     await change(http, browser, connection_idle_seconds=None, delete_after_idle_seconds=None, metadata=None)
 
     proxied = await http.patch(path(browser), json={"proxy": {}, "sleep_after_seconds": 5})
-    assert problem(proxied) == (400, "not_available", "proxy")
+    assert problem(proxied) == (400, "invalid_request", "proxy.url")
     assert problem(await http.patch(path(browser), json={"name": "new"})) == (400, "unknown_field", "name")
     changed = await look(http, browser)
     assert (idle(changed), changed["metadata"], changed["state"]) == ([60, 300, None], {}, "asleep")

@@ -7,8 +7,9 @@ from fastapi import APIRouter
 from pydantic import AfterValidator, BaseModel, StringConstraints
 
 from tabyard.accounts.projects import Organisation, Project
-from tabyard.api.auth import AnyKey, Operator
-from tabyard.api.bodies import Body
+from tabyard.api.auth import Admin, AnyKey, Operator
+from tabyard.api.bodies import Body, Changes
+from tabyard.api.network import RulesBody, read_rules
 from tabyard.api.services import Served
 
 router = APIRouter(prefix="/v1/admin", tags=["Accounts"])
@@ -34,6 +35,16 @@ class NewProject(Body):
     """A name or an ID. By default, the organisation of the project that the request acts in."""
 
 
+class OrganisationChanges(Body):
+    managed_proxy: bool | None = None
+    """Whether its sessions may ask for `useProxy`."""
+
+
+class ProjectChanges(Changes):
+    egress: RulesBody | None = None
+    """Rules for every session of the project, running ones included. Null removes them."""
+
+
 class OrganisationList(BaseModel):
     data: list[Organisation]
 
@@ -53,6 +64,14 @@ async def create_organisation(body: NewOrganisation, caller: Operator, services:
     return await services.accounts.projects.create_organisation(caller, body.name)
 
 
+@router.patch("/organisations/{organisation}")
+async def change_organisation(
+    organisation: str, body: OrganisationChanges, caller: Operator, services: Served
+) -> Organisation:
+    changes = body.model_dump(exclude_none=True)
+    return await services.accounts.projects.change_organisation(caller, organisation, **changes)
+
+
 @router.get("/projects")
 async def list_projects(caller: AnyKey, services: Served) -> ProjectList:
     """An operator sees every project, and any other key its own."""
@@ -62,3 +81,13 @@ async def list_projects(caller: AnyKey, services: Served) -> ProjectList:
 @router.post("/projects", status_code=201)
 async def create_project(body: NewProject, caller: Operator, services: Served) -> Project:
     return await services.accounts.projects.create(caller, body.name, body.organisation)
+
+
+@router.patch("/projects/{project}")
+async def change_project(project: str, body: ProjectChanges, caller: Admin, services: Served) -> Project:
+    """Connections that the new rules forbid are ended before this answers."""
+    rules = read_rules(body.egress)
+    changes = {"egress": rules and rules.model_dump()} if "egress" in body.model_fields_set else {}
+    changed = await services.accounts.projects.change(caller, project, **changes)
+    await services.sessions.apply_project_rules(changed.id)
+    return changed

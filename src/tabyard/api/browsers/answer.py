@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from tabyard.accounts.callers import Caller, Scope
 from tabyard.api.services import Served, Services
 from tabyard.api.urls import PublicUrls, Urls
-from tabyard.core.spec import Kind
+from tabyard.core.spec import Kind, ManagedProxy, Proxy, Rules
 from tabyard.core.states import EndReason, State
 from tabyard.sessions.addresses import Grant
 from tabyard.sessions.model import Session
@@ -27,8 +27,22 @@ _STATES: dict[State, BrowserState] = {
 
 class Usage(BaseModel):
     awake_seconds: float
-    proxy_bytes: int = 0
-    egress_bytes: int = 0
+    proxy_bytes: int
+    egress_bytes: int
+
+
+class ProxyAnswer(BaseModel):
+    url: str | None
+    username: str | None = None
+    ports: Literal["web", "all"] = "all"
+    managed: bool = False
+
+    @classmethod
+    def of(cls, proxy: Proxy | ManagedProxy) -> "ProxyAnswer":
+        if isinstance(proxy, ManagedProxy):
+            return cls(url=None, managed=True)
+        username = None if proxy.username is None else proxy.username.decode(errors="replace")
+        return cls(url=proxy.address, username=username, ports=proxy.ports)
 
 
 class BrowserAnswer(BaseModel):
@@ -47,8 +61,8 @@ class BrowserAnswer(BaseModel):
     connection_idle_seconds: int | None = None
     delete_after_idle_seconds: int | None = None
     metadata: dict[str, str]
-    proxy: None = None
-    egress: None = None
+    proxy: ProxyAnswer | None
+    egress: Rules | None
     profile_id: str | None
     profile_sync: Literal["pending", "saved", "failed"] | None
     usage: Usage
@@ -82,7 +96,13 @@ class _Presenter:
             metadata=session.metadata,
             profile_id=session.profile.profile_id if session.profile else None,
             profile_sync=session.profile_sync,
-            usage=Usage(awake_seconds=session.duration_ms / 1000),
+            proxy=session.spec.proxy and ProxyAnswer.of(session.spec.proxy),
+            egress=session.spec.egress,
+            usage=Usage(
+                awake_seconds=session.duration_ms / 1000,
+                proxy_bytes=session.proxy_bytes,
+                egress_bytes=session.egress_bytes,
+            ),
             created_at=session.created_at,
             last_active_at=session.last_active_at,
             recovered_at=session.recovered_at,

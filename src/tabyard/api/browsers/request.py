@@ -1,23 +1,39 @@
 """Reads the bodies that make and change a browser."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, ModelWrapValidatorHandler, model_validator
+from pydantic import Field
 
 from tabyard.accounts.callers import Caller
-from tabyard.api.bodies import Body
+from tabyard.api.bodies import Body, Changes
+from tabyard.api.network import ProxyUrl, RulesBody, read_rules
 from tabyard.api.services import Services
-from tabyard.api.steel.session_request import DimensionsBody, Unavailable, not_available
+from tabyard.api.steel.session_request import DimensionsBody
 from tabyard.core.fields import KindName, Locale, Metadata, Timezone, UserAgent
 from tabyard.core.settings import DAY
 from tabyard.core.spec import DESKTOP_DIMENSIONS, BrowserSpec, Dimensions, Kind
+from tabyard.egress.proxies import parse_proxy
 from tabyard.sessions.model import Face, Idle, Options, Session, SessionRequest
 from tabyard.sessions.names import checked_name
 
 Seconds = Annotated[int | None, Field(ge=1, le=3650 * DAY)]
 
 
-class BrowserChanges(Body):
+class ProxyBody(Body):
+    url: ProxyUrl
+    ports: Literal["web", "all"] = "web"
+    """`web` is ports 80 and 443, and the others go direct."""
+
+
+class RuleChanges(Changes):
+    egress: RulesBody | None = None
+    """Replaced whole. Null removes the rules."""
+
+    async def spec_changes(self, caller: Caller, services: Services) -> dict[str, Any]:
+        return {"egress": read_rules(self.egress)} if "egress" in self.model_fields_set else {}
+
+
+class BrowserChanges(RuleChanges):
     sleep_after_seconds: Seconds = None
     """How long it stays awake with no connection. Null is the server's default."""
     connection_idle_seconds: Seconds = None
@@ -26,27 +42,20 @@ class BrowserChanges(Body):
     """How long it is kept unused. Null keeps it for good."""
     metadata: Metadata = Field(default_factory=dict)
     """Replaced whole."""
-    proxy: Unavailable = None
-    egress: Unavailable = None
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def _count_null_as_sent(cls, data: object, read: ModelWrapValidatorHandler[Self]) -> Self:
-        """`Body` reads null as absent, and here the two differ."""
-        body = read(data)
-        if isinstance(data, dict):
-            body.model_fields_set.update(data.keys() & BrowserChanges.model_fields.keys())
-        return body
+    proxy: ProxyBody | None = None
+    """Null removes it."""
 
     def idle_changes(self, defaults: Idle) -> dict[str, int | None]:
         for_null = defaults.model_dump() | {"delete_after_idle_seconds": None}
         sent = self.model_dump(include=set(Idle.model_fields), exclude_unset=True)
         return {name: seconds or for_null[name] for name, seconds in sent.items()}
 
-    def refuse_unavailable(self) -> None:
-        for option, value in {"proxy": self.proxy, "egress": self.egress}.items():
-            if value is not None:
-                raise not_available(option)
+    async def spec_changes(self, caller: Caller, services: Services) -> dict[str, Any]:
+        changes = await super().spec_changes(caller, services)
+        if "proxy" in self.model_fields_set:
+            changes["proxy"] = self.proxy and parse_proxy(self.proxy.url, "proxy.url", self.proxy.ports)
+            await services.sessions.routing.check_proxy(caller, changes["proxy"], "proxy.url")
+        return changes
 
 
 class NewBrowser(BrowserChanges):
@@ -67,7 +76,6 @@ async def obtain_browser(body: NewBrowser, caller: Caller, services: Services) -
     """The browser that `body` asks for, and whether it was made now."""
     sessions = services.sessions
     name = None if body.name is None else checked_name(body.name)
-    body.refuse_unavailable()
     sessions.terms.check_region(body.region)
     dimensions = body.dimensions and Dimensions(width=body.dimensions.width, height=body.dimensions.height)
     user_agent = body.user_agent or None
@@ -80,6 +88,7 @@ async def obtain_browser(body: NewBrowser, caller: Caller, services: Services) -
         user_agent=user_agent,
         locale=body.locale,
         timezone=body.timezone,
+        **await body.spec_changes(caller, services),
     )
     defaults = sessions.terms.idle
     options = Options(on_crash=body.on_crash, idle=defaults.model_copy(update=body.idle_changes(defaults)))

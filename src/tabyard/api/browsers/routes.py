@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from tabyard.accounts.callers import Caller
 from tabyard.api.auth import Reader, Writer
 from tabyard.api.browsers.answer import BrowserAnswer, BrowserState, Presenter
-from tabyard.api.browsers.request import BrowserChanges, NewBrowser, obtain_browser
+from tabyard.api.browsers.request import BrowserChanges, NewBrowser, RuleChanges, obtain_browser
 from tabyard.api.filters import MetadataFilter
 from tabyard.api.hangup import unless_hung_up
 from tabyard.api.services import Served, Services
@@ -20,6 +20,7 @@ from tabyard.sessions.model import UNENDED, Session, SessionFilter
 from tabyard.sessions.names import is_id
 
 router = APIRouter(prefix="/v1/browsers", tags=["Named browsers"])
+sandboxes = APIRouter(prefix="/v1/sandboxes", tags=["Named browsers"])
 
 Reference = Annotated[str, Path(description="A session's ID, or the name of a browser that has not ended.")]
 
@@ -109,7 +110,7 @@ async def get_browser(
     browser: Reference, caller: Reader, services: Served, present: Presenter
 ) -> BrowserAnswer:
     """Reading a browser does not wake it."""
-    return present.browser(caller, await _find(browser, caller, services))
+    return present.browser(caller, await services.sessions.counted(await _find(browser, caller, services)))
 
 
 @router.patch("/{browser}")
@@ -117,13 +118,22 @@ async def change_browser(
     browser: Reference, body: BrowserChanges, caller: Writer, services: Served, present: Presenter
 ) -> BrowserAnswer:
     """Change the fields that are sent, without waking the browser."""
-    body.refuse_unavailable()
     changed = await services.sessions.amend(
         await _find(browser, caller, services),
         idle=body.idle_changes(services.sessions.terms.idle),
         metadata=body.metadata if "metadata" in body.model_fields_set else None,
+        spec=await body.spec_changes(caller, services),
     )
     return present.browser(caller, changed)
+
+
+@sandboxes.patch("/{browser}")
+async def change_browser_rules(
+    browser: Reference, body: RuleChanges, caller: Writer, services: Served, present: Presenter
+) -> BrowserAnswer:
+    """The same as `PATCH /v1/browsers/{browser}`, for `egress` alone."""
+    session, spec = await _find(browser, caller, services), await body.spec_changes(caller, services)
+    return present.browser(caller, await services.sessions.amend(session, idle={}, metadata=None, spec=spec))
 
 
 @router.delete("/{browser}")

@@ -15,7 +15,7 @@ from tabyard.api.services import Served, Services
 from tabyard.files.archive import zipped
 from tabyard.files.service import Files
 from tabyard.files.shelves import File, Shelf
-from tabyard.files.uploads import Field, upload
+from tabyard.files.uploads import Field, Source, upload
 from tabyard.sessions.files import SessionFiles
 
 router = APIRouter(prefix="/v1", tags=["Files"])
@@ -98,7 +98,8 @@ async def list_project_files(caller: Reader, services: Served) -> FileList:
 async def upload_project_file(request: Request, caller: Writer, services: Served) -> FileAnswer:
     """It is kept until it is deleted, and can be copied into any session of the project."""
     fields = _fields(request, services.files)
-    return FileAnswer.of(await upload(services.files, Shelf(caller.project_id), fields))
+    async with services.sessions.routing.outlet(caller.project_id) as outlet:
+        return FileAnswer.of(await upload(services.files, Shelf(caller.project_id), fields, Source(outlet)))
 
 
 @router.get("/files/{path:path}", response_class=Response)

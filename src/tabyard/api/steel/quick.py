@@ -11,8 +11,9 @@ from tabyard.accounts.callers import Caller
 from tabyard.api.auth import Writer, check_project
 from tabyard.api.bodies import CamelAnswer, CamelBody
 from tabyard.api.hangup import unless_hung_up
+from tabyard.api.network import ProxyOptions, RulesBody, read_rules
 from tabyard.api.services import Served, Services
-from tabyard.api.steel.session_request import Unavailable, not_available, one_extension
+from tabyard.api.steel.session_request import one_extension
 from tabyard.api.urls import PublicUrls, Urls
 from tabyard.core.fields import KindName, Locale, Timezone
 from tabyard.core.ids import now
@@ -29,15 +30,15 @@ class QuickExtension(CamelBody):
     kind: KindName | None = None
     locale: Locale | None = None
     timezone: Timezone | None = None
+    egress: RulesBody | None = None
     provider: Literal["tabyard", "kuiper"] = "tabyard"
 
 
-class PageRequest(CamelBody):
+class PageRequest(ProxyOptions):
     url: str
     delay: float = Field(0, ge=0, le=20_000, description="Milliseconds to wait after the page has loaded.")
     region: str | None = None
     project_id: str | None = None
-    use_proxy: Unavailable = None
     tabyard: QuickExtension | None = None
     kuiper: QuickExtension | None = Field(None, description="Another name for `tabyard`.")
 
@@ -82,11 +83,13 @@ class _Errand:
         sessions = self.services.sessions
         check_project(self.caller, body.project_id)
         sessions.terms.check_region(body.region)
-        if body.use_proxy not in (None, False):
-            raise not_available("useProxy")
         extension = one_extension(body.tabyard, body.kuiper) or QuickExtension()
         spec = BrowserSpec(
-            kind=extension.kind or sessions.quick_kind(), locale=extension.locale, timezone=extension.timezone
+            kind=extension.kind or sessions.quick_kind(),
+            locale=extension.locale,
+            timezone=extension.timezone,
+            proxy=await body.read_proxy(self.caller, self.services),
+            egress=read_rules(extension.egress),
         )
         command = Capture(
             url=web_address(body.url),

@@ -8,9 +8,10 @@ from fastapi import Depends
 
 from tabyard.accounts.callers import Caller, Scope
 from tabyard.api.bodies import CamelAnswer
+from tabyard.api.network import shown_bandwidth
 from tabyard.api.services import Served, Services
 from tabyard.api.urls import PublicUrls, Urls
-from tabyard.core.spec import Dimensions, Kind
+from tabyard.core.spec import Dimensions, Kind, ManagedProxy, Rules
 from tabyard.core.states import EndReason, State
 from tabyard.sessions.addresses import Grant
 from tabyard.sessions.model import LIVE, ProfileSync, Session
@@ -34,6 +35,8 @@ class ExtensionAnswer(CamelAnswer):
     recovered_at: datetime | None
     profile_sync: ProfileSync | None
     warnings: list[str]
+    egress: Rules | None
+    egress_bytes: int
 
 
 class SessionAnswer(CamelAnswer):
@@ -65,9 +68,11 @@ class SessionAnswer(CamelAnswer):
     kuiper: ExtensionAnswer
     event_count: int = 0
     credits_used: int = 0
-    proxy_bytes_used: int = 0
-    proxy_source: Literal["steel", "external"] | None = None
-    optimize_bandwidth: dict[str, Any] = {}  # noqa: RUF012
+    proxy_bytes_used: int
+    proxy_source: Literal["steel", "external"] | None
+    """`steel` stands for the managed proxy."""
+    block_ads: bool
+    optimize_bandwidth: dict[str, Any]
     is_selenium: bool = False
     solve_captcha: bool = False
 
@@ -103,6 +108,8 @@ class _Presenter:
             recovered_at=session.recovered_at,
             profile_sync=session.profile_sync,
             warnings=session.warnings,
+            egress=spec.egress,
+            egress_bytes=session.egress_bytes,
         )
         return SessionAnswer(
             id=session.id,
@@ -128,6 +135,10 @@ class _Presenter:
             namespace=options.namespace,
             device_config={"device": "mobile" if spec.mobile else "desktop"},
             debug_config={"interactive": options.interactive, "systemCursor": False},
+            proxy_bytes_used=session.proxy_bytes,
+            proxy_source=spec.proxy and ("steel" if isinstance(spec.proxy, ManagedProxy) else "external"),
+            block_ads=spec.blocking.ads,
+            optimize_bandwidth=shown_bandwidth(spec.blocking),
             tabyard=extension,
             kuiper=extension,
         )

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from tabyard.accounts.callers import Caller
 from tabyard.api.bodies import CamelBody
+from tabyard.api.network import Bandwidth, ProxyOptions, RulesBody, read_blocking, read_rules
 from tabyard.api.services import Services
 from tabyard.core.context import SessionContext
 from tabyard.core.errors import INVALID_REQUEST, NOT_AVAILABLE, TabyardError
@@ -53,10 +54,10 @@ class Extension(CamelBody):
     on_inactive: Literal["release", "hibernate"] = "release"
     on_crash: Literal["end", "recover"] = "end"
     record: Unavailable = None
-    egress: Unavailable = None
+    egress: RulesBody | None = None
 
 
-class CreateSession(CamelBody):
+class CreateSession(ProxyOptions):
     session_id: UUID | None = None
     timeout: Milliseconds | None = Field(None, description="The session's lifetime in milliseconds.")
     inactivity_timeout: Milliseconds | None = None
@@ -75,13 +76,11 @@ class CreateSession(CamelBody):
     concurrency: int = 1
     profile_id: str | None = Field(None, max_length=64)
     persist_profile: bool = False
+    block_ads: bool | None = None
+    optimize_bandwidth: bool | Bandwidth | None = None
     tabyard: Extension | None = None
     kuiper: Extension | None = Field(None, description="Another name for `tabyard`.")
 
-    block_ads: Unavailable = None
-    optimize_bandwidth: Unavailable = None
-    proxy_url: Unavailable = None
-    use_proxy: Unavailable = None
     credentials: Unavailable = None
     solve_captcha: Unavailable = None
     extensions: Unavailable = None
@@ -121,6 +120,9 @@ async def read_request(body: CreateSession, caller: Caller, services: Services) 
         locale=extension.locale,
         timezone=extension.timezone,
         ca_certificates=tuple(body.ca_certificates),
+        proxy=await body.read_proxy(caller, services, body.session_id),
+        egress=read_rules(extension.egress),
+        blocking=read_blocking(body.block_ads, body.optimize_bandwidth),
     )
     options = Options(
         timeout_ms=terms.timeout_ms(_whole(body.timeout)),
@@ -144,7 +146,6 @@ async def read_request(body: CreateSession, caller: Caller, services: Services) 
 
 
 def _refuse_unavailable(body: CreateSession, extension: Extension, prefix: str) -> None:
-    bandwidth = body.optimize_bandwidth
     asked = {
         "solveCaptcha": body.solve_captcha,
         "credentials": body.credentials is not None,  # Even {} turns it on.
@@ -158,13 +159,8 @@ def _refuse_unavailable(body: CreateSession, extension: Extension, prefix: str) 
         "debugConfig.systemCursor": body.debug_config.system_cursor,
         "experimentalFeatures": body.experimental_features,
         "concurrency": body.concurrency != 1,
-        "blockAds": body.block_ads,
-        "optimizeBandwidth": any(bandwidth.values()) if isinstance(bandwidth, dict) else bandwidth,
-        "proxyUrl": body.proxy_url,
-        "useProxy": body.use_proxy not in (None, False),
         f"{prefix}.provider": extension.provider not in ("tabyard", "kuiper"),
         f"{prefix}.record": extension.record,
-        f"{prefix}.egress": extension.egress,
     }
     for option, wanted in asked.items():
         if wanted:

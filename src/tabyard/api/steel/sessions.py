@@ -95,7 +95,8 @@ async def release_all_sessions(caller: Writer, services: Served) -> Outcome:
 
 @router.get("/{session_id}")
 async def get_session(session_id: str, caller: Reader, services: Served, present: Presenter) -> SessionAnswer:
-    return present.session(caller, await services.sessions.get(caller, session_id))
+    session = await services.sessions.get(caller, session_id)
+    return present.session(caller, await services.sessions.counted(session))
 
 
 @router.post("/{session_id}/release")

@@ -7,6 +7,7 @@ organisations = Table(
     metadata,
     Column("id", String, primary_key=True),
     Column("name", String, nullable=False, unique=True),
+    Column("managed_proxy", Boolean, nullable=False, default=False),
     Column("created_at", Moment, nullable=False),
 )
 
@@ -16,6 +17,7 @@ projects = Table(
     Column("id", String, primary_key=True),
     Column("organisation_id", ForeignKey("organisations.id"), nullable=False),
     Column("name", String, nullable=False),
+    Column("egress", JSON(none_as_null=True)),
     Column("created_at", Moment, nullable=False),
     UniqueConstraint("organisation_id", "name"),
 )

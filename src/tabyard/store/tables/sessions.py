@@ -1,4 +1,4 @@
-from sqlalchemy import JSON, BigInteger, Column, ForeignKey, Index, Integer, String, Table, text
+from sqlalchemy import JSON, BigInteger, Column, ForeignKey, Index, Integer, LargeBinary, String, Table, text
 
 from tabyard.store.tables.columns import Moment, metadata
 
@@ -16,12 +16,15 @@ sessions = Table(
     Column("state", String, nullable=False),
     Column("version", Integer, nullable=False),  # Counts changes, so that each can be conditional.
     Column("spec", JSON, nullable=False),
+    Column("sealed_proxy", LargeBinary),  # The one part of the spec that holds a secret.
     Column("options", JSON, nullable=False),
     Column("metadata", JSON, nullable=False),
     Column("user_agent", String),
     Column("link_salt", String, nullable=False),
     Column("node_id", String),
     Column("awake_ms", BigInteger, nullable=False),  # Earlier periods; the current one began at awake_since.
+    Column("egress_bytes", BigInteger, nullable=False),
+    Column("proxy_bytes", BigInteger, nullable=False),
     Column("awake_since", Moment),
     Column("asleep_since", Moment),
     Column("time_left_ms", BigInteger),
@@ -41,6 +44,14 @@ sessions = Table(
     Index(None, "project_id", "state", "created_at", "id"),
     Index(None, "organisation_id", "state"),
     Index(None, "project_id", "name", unique=True, sqlite_where=_NAMED, postgresql_where=_NAMED),
+)
+
+# The hosts that a session contacted, or was refused.
+session_hosts = Table(
+    "session_hosts",
+    metadata,
+    Column("session_id", ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
+    Column("sealed", LargeBinary, nullable=False),
 )
 
 # One row for each browser that a node can hold. A session claims one before its browser starts.

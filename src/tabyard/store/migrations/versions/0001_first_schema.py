@@ -27,6 +27,7 @@ def upgrade() -> None:
         "organisations",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
+        sa.Column("managed_proxy", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_organisations"),
         sa.UniqueConstraint("name", name="uq_organisations_name"),
@@ -36,6 +37,7 @@ def upgrade() -> None:
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("organisation_id", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
+        sa.Column("egress", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(
             ["organisation_id"], ["organisations.id"], name="fk_projects_organisation_id"
@@ -142,12 +144,15 @@ def upgrade() -> None:
         sa.Column("state", sa.String(), nullable=False),
         sa.Column("version", sa.Integer(), nullable=False),
         sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("sealed_proxy", sa.LargeBinary(), nullable=True),
         sa.Column("options", sa.JSON(), nullable=False),
         sa.Column("metadata", sa.JSON(), nullable=False),
         sa.Column("user_agent", sa.String(), nullable=True),
         sa.Column("link_salt", sa.String(), nullable=False),
         sa.Column("node_id", sa.String(), nullable=True),
         sa.Column("awake_ms", sa.BigInteger(), nullable=False),
+        sa.Column("egress_bytes", sa.BigInteger(), nullable=False),
+        sa.Column("proxy_bytes", sa.BigInteger(), nullable=False),
         sa.Column("awake_since", sa.DateTime(), nullable=True),
         sa.Column("asleep_since", sa.DateTime(), nullable=True),
         sa.Column("time_left_ms", sa.BigInteger(), nullable=True),
@@ -211,6 +216,15 @@ def upgrade() -> None:
     op.create_index("ix_tool_leases_key_id", "tool_leases", ["key_id"], unique=False)
     op.create_index("ix_tool_leases_lapses_at", "tool_leases", ["lapses_at"], unique=False)
     op.create_index("ix_tool_leases_project_id", "tool_leases", ["project_id"], unique=False)
+    op.create_table(
+        "session_hosts",
+        sa.Column("session_id", sa.String(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name="fk_session_hosts_session_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("session_id", name="pk_session_hosts"),
+    )
     op.create_table(
         "slots",
         sa.Column("id", sa.Integer(), nullable=False),
