@@ -33,6 +33,10 @@ class Caller:
     expires_at: datetime | None = None
     root_id: str | None = None
     """For a child key, the ordinary key that it descends from."""
+    member: str | None = None
+    """The email address of the person who acts through the dashboard."""
+    rate_limit: int | None = None
+    """Its organisation's own limit on requests a minute."""
 
     def can(self, scope: Scope) -> bool:
         return scope in self.scopes

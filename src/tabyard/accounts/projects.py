@@ -1,6 +1,6 @@
 """Organisations and their projects."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -28,6 +28,8 @@ class Organisation:
     name: str
     created_at: datetime
     managed_proxy: bool = False
+    limits: dict[str, int] = field(default_factory=dict)
+    """Those that differ from the server's settings."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from dataclasses import replace
 import structlog
 from sqlalchemy import select
 
+from tabyard.accounts.audit import Audit
 from tabyard.accounts.callers import UNAUTHORIZED, Caller, Scope
 from tabyard.accounts.grants import ALL_SCOPES, Grant
 from tabyard.accounts.keys import KEYS, Keys, add_key, digest, new_secret
@@ -25,6 +26,7 @@ log = structlog.get_logger()
 class Accounts:
     def __init__(self, database: Database, settings: Settings) -> None:
         self.projects = Projects(database)
+        self.audit = Audit(database)
         self.keys = Keys(database, self._end_keys)
         self._database = database
         self._first_key = settings.api_key

@@ -10,7 +10,7 @@ from tabyard.api.admin import keys, projects
 from tabyard.api.browsers import routes as browsers
 from tabyard.api.errors import handle_errors
 from tabyard.api.intake import Intake
-from tabyard.api.links import connect, viewer
+from tabyard.api.links import connect, replay, viewer
 from tabyard.api.links import files as file_links
 from tabyard.api.mcp import route as mcp
 from tabyard.api.metrics import Metrics
@@ -19,7 +19,7 @@ from tabyard.api.paths import PlainPaths, root_of
 from tabyard.api.profiles import routes as profiles
 from tabyard.api.reference import routes as reference
 from tabyard.api.services import Services
-from tabyard.api.steel import computer, context, hibernation, network, quick, sessions, unavailable
+from tabyard.api.steel import computer, context, events, hibernation, network, quick, sessions, unavailable
 from tabyard.api.steel import files as steel_files
 from tabyard.api.tools import routes as tools
 
@@ -38,6 +38,8 @@ ROUTERS: list[APIRouter] = [
     browsers.router,
     browsers.sandboxes,
     viewer.router,
+    events.router,
+    replay.router,
     unavailable.router,
     steel_files.router,
     file_links.router,
@@ -48,7 +50,7 @@ ROUTERS: list[APIRouter] = [
 ]
 
 
-def create_app(services: Services) -> FastAPI:
+def create_app(services: Services, *faces: APIRouter) -> FastAPI:
     app = FastAPI(
         title="Tabyard",
         version=version("tabyard"),
@@ -59,7 +61,7 @@ def create_app(services: Services) -> FastAPI:
     )
     app.state.services = services
     app.state.metrics = Metrics()
-    for router in ROUTERS:
+    for router in (*ROUTERS, *faces):
         app.include_router(router)
     handle_errors(app)
 

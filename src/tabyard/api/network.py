@@ -17,7 +17,7 @@ from tabyard.egress.rules import MAX_RULES, host_name, parse_rule
 _Short = Annotated[str, StringConstraints(min_length=1, max_length=512)]
 _Rule = Annotated[_Short, AfterValidator(lambda text: str(parse_rule(text)))]
 _Host = Annotated[_Short, AfterValidator(lambda text: host_name(text.strip().removeprefix("*.")))]
-ProxyUrl = Annotated[str, Field(repr=False, description="Like http://user:password@host:port.")]
+ProxyUrl = Annotated[str, Field(description="Like http://user:password@host:port.")]
 
 
 class RulesBody(Body):

@@ -11,8 +11,11 @@ from tabyard.accounts.service import Accounts
 from tabyard.core.settings import Settings
 
 if TYPE_CHECKING:
+    from tabyard.accounts.members import Members
     from tabyard.files.service import Files
     from tabyard.profiles.service import Profiles
+    from tabyard.recordings.service import Recordings
+    from tabyard.sessions.handoffs import Handoffs
     from tabyard.sessions.idempotency import Idempotency
     from tabyard.sessions.service import Sessions
     from tabyard.tools.service import Tools
@@ -27,6 +30,9 @@ class Services:
     profiles: "Profiles"
     idempotency: "Idempotency"
     tools: "Tools"
+    handoffs: "Handoffs"
+    recordings: "Recordings"
+    members: "Members"
     put_away: Callable[[], Awaitable[None]]
     """Hibernates every session, as the server stops."""
 

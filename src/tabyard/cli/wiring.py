@@ -5,6 +5,7 @@ import fcntl
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 
+from tabyard.accounts.members import Members
 from tabyard.accounts.service import Accounts
 from tabyard.api.services import Services
 from tabyard.browser.launcher import Launcher
@@ -16,6 +17,8 @@ from tabyard.egress.network import Network
 from tabyard.files.service import Files
 from tabyard.hosts.local import LocalHost
 from tabyard.profiles.service import Profiles
+from tabyard.recordings.service import Recordings
+from tabyard.sessions.handoffs import Handoffs
 from tabyard.sessions.idempotency import Idempotency
 from tabyard.sessions.lifecycle import Lifecycle
 from tabyard.sessions.owner import Owner
@@ -33,6 +36,7 @@ from tabyard.store.loose import LooseBlobs
 from tabyard.tools.leases import Leases
 from tabyard.tools.results import Results
 from tabyard.tools.service import Tools
+from tabyard.usage.ledger import Ledger
 
 _NODE_ID = "local"
 _SWEEP_SECONDS = 60
@@ -48,6 +52,9 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         network = Network(settings)
         files = Files(database, blobs, keyring, settings)
         accounts = Accounts(database, settings)
+        ledger = Ledger(database)
+        members = Members(database, keyring, accounts, settings)
+        recordings = Recordings(database, blobs, keyring, settings)
         profiles = Profiles(database, blobs, keyring, settings)
 
         launcher = await stack.enter_async_context(Launcher.open(settings, network))
@@ -61,12 +68,13 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         routing = Routing(network, accounts.projects, traffic)
         lifecycle = Lifecycle(records, host, saver, files, profiles, traffic)
         stack.push_async_callback(lifecycle.tasks.drain, timeout=10)
-        host.owner = Owner(host, lifecycle, files)
+        host.owner = Owner(host, lifecycle, files, recordings)
         starter = Starter(records, host, lifecycle, saver, files, profiles, routing)
         sessions = Sessions(records, host, lifecycle, starter, saver, routing, traffic, keyring, settings)
         accounts.on_revoke(sessions.key_revoked)
         leases, results = Leases(database, keyring, settings), Results(database, blobs, settings)
-        tools = Tools(sessions, profiles, leases, results, settings)
+        handoffs = Handoffs(database, keyring, sessions, settings)
+        tools = Tools(sessions, profiles, leases, results, handoffs, ledger, settings)
 
         upkeep = Upkeep(records, host, lifecycle)
         await upkeep.settle_after_crash()
@@ -79,6 +87,8 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         chores.repeat(traffic.collect, COLLECT_SECONDS)
         chores.repeat(files.sweep, _SWEEP_SECONDS)
         chores.repeat(profiles.sweep, _SWEEP_SECONDS)
+        chores.repeat(recordings.sweep, _SWEEP_SECONDS)
+        chores.repeat(members.sweep, _SWEEP_SECONDS)
         chores.repeat(tools.sweep, _SWEEP_SECONDS)
         yield Services(
             settings=settings,
@@ -87,6 +97,9 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
             files=files,
             profiles=profiles,
             tools=tools,
+            handoffs=handoffs,
+            recordings=recordings,
+            members=members,
             put_away=upkeep.hibernate_all,
             idempotency=Idempotency(database, keyring, settings),
         )

@@ -83,6 +83,10 @@ class Settings(BaseSettings):
 
     max_sessions: int = Field(10, ge=1)
     """Awake sessions that one organisation may hold."""
+    session_vcpus: int = Field(1, ge=1)
+    """What one awake session counts for under an organisation's `vcpus` cap."""
+    currency: str = Field("USD", pattern="^[A-Z]{3}$")
+    """The currency in which prices and budgets are shown."""
     rate_limit: int = Field(300, ge=1)
     """Requests a minute that one key may make."""
     default_timeout_seconds: int = Field(300, ge=1)
@@ -131,6 +135,14 @@ class Settings(BaseSettings):
     """Origins that one site profile may cover."""
     max_site_profile_entries: int = Field(512, ge=1)
     """localStorage entries that a site profile may hold for each origin."""
+    max_recording_mb: int = Field(100, ge=1)
+    """Events that a recording keeps for each period in which its session is live."""
+    recording_retention_seconds: int = Field(7 * DAY, ge=1)
+    """How long a recording is kept after it is saved."""
+    handoff_seconds: int = Field(600, ge=1)
+    """How long a person has to finish a handoff that asks for no other time."""
+    sign_in_seconds: int = Field(14 * DAY, ge=1)
+    """How long a member stays signed in to the dashboard."""
     page_load_seconds: float = Field(25, gt=0, le=50)
     """How long a quick action waits for a page before it takes it as it stands."""
     link_seconds: int = Field(HOUR, ge=1)

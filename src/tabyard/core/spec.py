@@ -74,3 +74,4 @@ class BrowserSpec(Message):
     proxy: Proxy | ManagedProxy | None = None
     egress: Rules | None = None
     blocking: Blocking = Blocking()
+    record: bool = False

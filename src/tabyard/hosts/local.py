@@ -1,6 +1,7 @@
 """The host for browsers on this machine."""
 
 import asyncio
+import contextlib
 import functools
 from typing import TYPE_CHECKING
 
@@ -126,8 +127,9 @@ class LocalHost:
         if command.counts_as_activity:
             await tenant.running()
         try:
-            with tenant.in_use() if command.counts_as_activity else tenant.browser.freezer.running():
-                return await command.run(Site(tenant.browser, self._blobs))
+            thawed = tenant.browser.freezer.running if command.thaws else contextlib.nullcontext
+            with tenant.in_use() if command.counts_as_activity else thawed():
+                return await command.run(Site(tenant.browser, self._blobs, tenant.touch, tenant.mode))
         except CdpClosed:
             if self._tenants.get(session_id) is not tenant:
                 raise SESSION_ENDED(f"Session {session_id} gave up its browser during the call.") from None

@@ -1,7 +1,7 @@
 """What the session layer asks of a host. Links aside, all that crosses this line survives JSON."""
 
 import asyncio
-from collections.abc import AsyncIterable
+from collections.abc import AsyncIterable, Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import ClassVar, Generic, Protocol, TypeVar
@@ -23,11 +23,17 @@ class Site:
 
     browser: Browser
     blobs: Blobs
+    touch: Callable[[], None] = lambda: None
+    """Counts as a use of the browser, without waking it."""
+    mode: Callable[[], "Mode | None"] = lambda: Mode.RUNNING
+    """None once the session has given up this browser."""
 
 
 class Command(Message, Generic[R]):
     counts_as_activity: ClassVar[bool] = True
     """Such a command wakes or resumes its session. Any other leaves it as it is."""
+    thaws: ClassVar[bool] = True
+    """False for one that needs nothing of a sleeping browser, which then stays frozen while it runs."""
 
     async def run(self, site: Site) -> R:
         raise NotImplementedError

@@ -31,6 +31,9 @@ class Tenant:
         for link in tuple(self.links):
             link.set_held(mode is not Mode.RUNNING)
 
+    def mode(self) -> Mode | None:
+        return None if self._gone else self._mode
+
     def evict(self) -> None:
         self._gone = True
         self._not_held.set()

@@ -6,15 +6,17 @@ from tabyard.core.errors import NOT_FOUND, TabyardError
 from tabyard.core.states import EndReason
 from tabyard.files.service import Files
 from tabyard.hosts.protocol import BrowserGone, Host
+from tabyard.recordings.service import Recordings
 from tabyard.sessions.lifecycle import Lifecycle
 from tabyard.sessions.model import LIVE, Session
 
 
 class Owner:
-    def __init__(self, host: Host, lifecycle: Lifecycle, files: Files) -> None:
+    def __init__(self, host: Host, lifecycle: Lifecycle, files: Files, recordings: Recordings) -> None:
         self._host = host
         self._lifecycle = lifecycle
         self._files = files
+        self._recordings = recordings
 
     async def wake(self, session_id: str) -> None:
         if (await self._lifecycle.in_turn(session_id, self._lifecycle.wake)).state not in LIVE:

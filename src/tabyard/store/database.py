@@ -4,11 +4,12 @@ import asyncio
 import contextlib
 import subprocess
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Executable, Row, event, text
+from sqlalchemy import URL, Executable, Row, Table, event, text
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
@@ -45,6 +46,10 @@ class Database:
     async def rows(self, query: Executable) -> list[Row[Any]]:
         async with self._engine.connect() as connection:
             return list(await connection.execute(query))
+
+    def reading(self) -> AsyncConnection:
+        """A connection for helpers that read both inside a transaction and outside one."""
+        return self._engine.connect()
 
     async def row(self, query: Executable) -> Row[Any] | None:
         return next(iter(await self.rows(query)), None)
@@ -84,6 +89,14 @@ class Database:
         done = await asyncio.to_thread(subprocess.run, command, capture_output=True, text=True)
         if done.returncode:
             raise SetupError(f"{path} could not be upgraded and is unchanged: {done.stderr[-2000:]}")
+
+
+async def upsert(
+    transaction: AsyncConnection, table: Table, values: Mapping[str, Any], **changes: Any
+) -> None:
+    """Insert a row, or make `changes` to the one that has its primary key."""
+    statement = sqlite.insert(table).values(values)
+    await transaction.execute(statement.on_conflict_do_update(list(table.primary_key), set_=changes))
 
 
 def _configure_sqlite(connection: Any, _record: object) -> None:

@@ -10,6 +10,7 @@ from tabyard.core.actions import Asked
 from tabyard.core.settings import Settings
 from tabyard.core.tasks import Tasks
 from tabyard.profiles.service import Profiles
+from tabyard.sessions.handoffs import Handoffs
 from tabyard.sessions.service import Sessions
 from tabyard.tools.answers import Data, epoch_ms
 from tabyard.tools.browser_session import BrowserSessions
@@ -22,6 +23,8 @@ from tabyard.tools.redaction import Redactor
 from tabyard.tools.requests import ChainCall, PageRequest, ResultCall, ScrapeCall, SessionCall, parse
 from tabyard.tools.results import Results
 from tabyard.tools.scrape import scrape
+from tabyard.usage.ledger import Ledger
+from tabyard.usage.meters import Account, Meter
 
 _PICTURES = ("screenshot", "screenshots")
 
@@ -35,11 +38,19 @@ class ToolResult:
 
 class Tools:
     def __init__(
-        self, sessions: Sessions, profiles: Profiles, leases: Leases, results: Results, settings: Settings
+        self,
+        sessions: Sessions,
+        profiles: Profiles,
+        leases: Leases,
+        results: Results,
+        handoffs: Handoffs,
+        ledger: Ledger,
+        settings: Settings,
     ) -> None:
         self._sessions = sessions
         self._leases = leases
         self._results = results
+        self._ledger = ledger
         self._tasks = Tasks()
         self._settings = settings
         opener = Opener(sessions, profiles, leases, settings)
@@ -49,10 +60,16 @@ class Tools:
         """Checks the caller's scopes too. A refusal is a TabyardError; a failed action is a result."""
         tool = find_tool(name)
         call = parse(tool.request, arguments)
-        work = self._answer(caller, tool, call)
+        work = self._charged(caller, tool, call)
         # A caller that hangs up must not leave a lasting session with half a word typed or a button down.
         lasting = isinstance(call, SessionCall) and call.operation != "open"
         return await (self._tasks.finish(work) if lasting else work)
+
+    async def _charged(self, caller: Caller, tool: Tool, call: Asked) -> ToolResult:
+        result = await self._answer(caller, tool, call)
+        session_id = result.data.get("sessionId") if isinstance(call, SessionCall) else None
+        await self._ledger.charge_now(Account.of(caller, session_id), Meter.CREDITS, result.credits)
+        return result
 
     async def _answer(self, caller: Caller, tool: Tool, call: Asked) -> ToolResult:
         if isinstance(call, ResultCall):

@@ -35,6 +35,7 @@ class ExtensionAnswer(CamelAnswer):
     recovered_at: datetime | None
     profile_sync: ProfileSync | None
     warnings: list[str]
+    record: bool
     egress: Rules | None
     egress_bytes: int
 
@@ -108,6 +109,7 @@ class _Presenter:
             recovered_at=session.recovered_at,
             profile_sync=session.profile_sync,
             warnings=session.warnings,
+            record=spec.record,
             egress=spec.egress,
             egress_bytes=session.egress_bytes,
         )

@@ -53,7 +53,7 @@ class Extension(CamelBody):
     provider: str = "tabyard"
     on_inactive: Literal["release", "hibernate"] = "release"
     on_crash: Literal["end", "recover"] = "end"
-    record: Unavailable = None
+    record: bool = False
     egress: RulesBody | None = None
 
 
@@ -123,7 +123,10 @@ async def read_request(body: CreateSession, caller: Caller, services: Services) 
         proxy=await body.read_proxy(caller, services, body.session_id),
         egress=read_rules(extension.egress),
         blocking=read_blocking(body.block_ads, body.optimize_bandwidth),
+        record=extension.record,
     )
+    if spec.record and spec.kind is Kind.HEADFUL:
+        raise INVALID_REQUEST(f"{prefix}.record takes a headless session.", param=f"{prefix}.record")
     options = Options(
         timeout_ms=terms.timeout_ms(_whole(body.timeout)),
         inactivity_ms=_whole(body.inactivity_timeout),
@@ -160,7 +163,6 @@ def _refuse_unavailable(body: CreateSession, extension: Extension, prefix: str) 
         "experimentalFeatures": body.experimental_features,
         "concurrency": body.concurrency != 1,
         f"{prefix}.provider": extension.provider not in ("tabyard", "kuiper"),
-        f"{prefix}.record": extension.record,
     }
     for option, wanted in asked.items():
         if wanted:

@@ -10,9 +10,7 @@ router = APIRouter(include_in_schema=False)
 _FEATURES = {
     "/v1/credentials": "Stored credentials are",
     "/v1/extensions": "Extensions are",
-    "/v1/profiles": "Profiles are",
     "/v1/sessions/{session_id}/captchas": "CAPTCHA solving is",
-    "/v1/sessions/{session_id}/events": "Recordings are",
 }
 
 

@@ -1,6 +1,11 @@
 """The database's tables, one module per subject."""
 
-from tabyard.store.tables import accounts, files, idempotency, keyring, profiles, sessions, tools
+import importlib
+import pkgutil
+
 from tabyard.store.tables.columns import metadata
 
-__all__ = ["accounts", "files", "idempotency", "keyring", "metadata", "profiles", "sessions", "tools"]
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")
+
+__all__ = ["metadata"]

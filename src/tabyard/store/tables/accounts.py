@@ -1,4 +1,4 @@
-from sqlalchemy import JSON, Boolean, Column, ForeignKey, String, Table, UniqueConstraint
+from sqlalchemy import JSON, Boolean, Column, ForeignKey, Index, Integer, String, Table, UniqueConstraint
 
 from tabyard.store.tables.columns import Moment, metadata
 
@@ -7,6 +7,7 @@ organisations = Table(
     metadata,
     Column("id", String, primary_key=True),
     Column("name", String, nullable=False, unique=True),
+    Column("limits", JSON, nullable=False, default={}),
     Column("managed_proxy", Boolean, nullable=False, default=False),
     Column("created_at", Moment, nullable=False),
 )
@@ -38,4 +39,17 @@ keys = Table(
     Column("created_at", Moment, nullable=False),
     Column("expires_at", Moment),
     Column("revoked_at", Moment),
+)
+
+audit_log = Table(
+    "audit_log",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("organisation_id", ForeignKey("organisations.id"), nullable=False),
+    Column("project_id", ForeignKey("projects.id")),
+    Column("actor", String, nullable=False),
+    Column("action", String, nullable=False),
+    Column("subject", String, nullable=False),
+    Column("at", Moment, nullable=False),
+    Index(None, "organisation_id", "id"),
 )

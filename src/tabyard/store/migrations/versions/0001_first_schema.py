@@ -27,11 +27,34 @@ def upgrade() -> None:
         "organisations",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
+        sa.Column("limits", sa.JSON(), nullable=False),
         sa.Column("managed_proxy", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_organisations"),
         sa.UniqueConstraint("name", name="uq_organisations_name"),
     )
+    op.create_table(
+        "prices",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("meter", sa.String(), nullable=False),
+        sa.Column("price", sa.String(), nullable=False),
+        sa.Column("since", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_prices"),
+    )
+    op.create_table(
+        "budgets",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("organisation_id", sa.String(), nullable=False),
+        sa.Column("scope", sa.String(), nullable=False),
+        sa.Column("subject_id", sa.String(), nullable=False),
+        sa.Column("action", sa.String(), nullable=False),
+        sa.Column("amount", sa.String(), nullable=False),
+        sa.Column("set_by_operator", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["organisation_id"], ["organisations.id"], name="fk_budgets_organisation_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_budgets"),
+        sa.UniqueConstraint("subject_id", "action", name="uq_budgets_subject_id_action"),
+    )
+    op.create_index("ix_budgets_organisation_id", "budgets", ["organisation_id"], unique=False)
     op.create_table(
         "projects",
         sa.Column("id", sa.String(), nullable=False),
@@ -45,6 +68,22 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_projects"),
         sa.UniqueConstraint("organisation_id", "name", name="uq_projects_organisation_id_name"),
     )
+    op.create_table(
+        "audit_log",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("organisation_id", sa.String(), nullable=False),
+        sa.Column("project_id", sa.String(), nullable=True),
+        sa.Column("actor", sa.String(), nullable=False),
+        sa.Column("action", sa.String(), nullable=False),
+        sa.Column("subject", sa.String(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["organisation_id"], ["organisations.id"], name="fk_audit_log_organisation_id"
+        ),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_audit_log_project_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_audit_log"),
+    )
+    op.create_index("ix_audit_log_organisation_id_id", "audit_log", ["organisation_id", "id"], unique=False)
     op.create_table(
         "files",
         sa.Column("id", sa.String(), nullable=False),
@@ -133,6 +172,43 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("handle", name="pk_tool_results"),
     )
     op.create_index("ix_tool_results_expires_at", "tool_results", ["expires_at"], unique=False)
+    op.create_table(
+        "ledger",
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("project_id", sa.String(), nullable=False),
+        sa.Column("key_id", sa.String(), nullable=False),
+        sa.Column("meter", sa.String(), nullable=False),
+        sa.Column("price", sa.String(), nullable=False),
+        sa.Column("organisation_id", sa.String(), nullable=False),
+        sa.Column("quantity", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["key_id"], ["keys.id"], name="fk_ledger_key_id"),
+        sa.ForeignKeyConstraint(["organisation_id"], ["organisations.id"], name="fk_ledger_organisation_id"),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_ledger_project_id"),
+        sa.PrimaryKeyConstraint("day", "project_id", "key_id", "meter", "price", name="pk_ledger"),
+    )
+    op.create_index("ix_ledger_organisation_id_day", "ledger", ["organisation_id", "day"], unique=False)
+    op.create_table(
+        "session_ledger",
+        sa.Column("session_id", sa.String(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("project_id", sa.String(), nullable=False),
+        sa.Column("key_id", sa.String(), nullable=False),
+        sa.Column("meter", sa.String(), nullable=False),
+        sa.Column("price", sa.String(), nullable=False),
+        sa.Column("organisation_id", sa.String(), nullable=False),
+        sa.Column("quantity", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["key_id"], ["keys.id"], name="fk_session_ledger_key_id"),
+        sa.ForeignKeyConstraint(
+            ["organisation_id"], ["organisations.id"], name="fk_session_ledger_organisation_id"
+        ),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_session_ledger_project_id"),
+        sa.PrimaryKeyConstraint(
+            "session_id", "day", "project_id", "key_id", "meter", "price", name="pk_session_ledger"
+        ),
+    )
+    op.create_index(
+        "ix_session_ledger_organisation_id_day", "session_ledger", ["organisation_id", "day"], unique=False
+    )
     op.create_table(
         "sessions",
         sa.Column("id", sa.String(), nullable=False),

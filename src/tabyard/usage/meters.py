@@ -1,0 +1,54 @@
+"""What is measured, and who pays for it."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import StrEnum
+from fractions import Fraction
+
+from tabyard.accounts.callers import Caller
+
+_PLACES = 9
+
+
+class Meter(StrEnum):
+    AWAKE_MS = "awake_ms"
+    QUICK_ACTIONS = "quick_actions"
+    MANAGED_PROXY_BYTES = "managed_proxy_bytes"
+    EGRESS_BYTES = "egress_bytes"
+    CREDITS = "credits"
+
+
+PRICED_BY: dict[Meter, tuple[str, int]] = {
+    Meter.AWAKE_MS: ("session_hour", 3_600_000),
+    Meter.QUICK_ACTIONS: ("thousand_quick_actions", 1000),
+    Meter.MANAGED_PROXY_BYTES: ("managed_proxy_gib", 2**30),
+    Meter.EGRESS_BYTES: ("egress_gib", 2**30),
+    Meter.CREDITS: ("credit", 1),
+}
+"""The name of each meter's price, and the quantity that it buys."""
+
+
+@dataclass(frozen=True)
+class Account:
+    organisation_id: str
+    project_id: str
+    key_id: str
+    session_id: str | None = None
+
+    @classmethod
+    def of(cls, caller: Caller, session_id: str | None = None) -> "Account":
+        """A child key spends its ancestor's budget."""
+        return cls(caller.organisation_id, caller.project_id, caller.root_id or caller.key_id, session_id)
+
+
+def cost(meter: Meter, quantity: int, price: str) -> Fraction:
+    return Fraction(price) * quantity / PRICED_BY[meter][1]
+
+
+def money(amount: Fraction) -> Decimal:
+    return Decimal(round(amount * 10**_PLACES)).scaleb(-_PLACES)
+
+
+def written(amount: Decimal) -> str:
+    """With no exponent and no trailing zeros."""
+    return f"{amount.normalize():f}"
