@@ -17,6 +17,8 @@ from tabyard.page.agent.driver import Driver, Surroundings
 from tabyard.page.computer import Computer
 from tabyard.page.navigation import endpoint_of
 from tabyard.page.tabs import Tabs
+from tabyard.page.view.side import SideChannels
+from tabyard.page.view.thumbnails import Thumbnails
 
 T = TypeVar("T")
 
@@ -64,6 +66,10 @@ class Browser:
             self.files.resolve,
         )
         return Driver(self.tabs, surroundings)
+
+    @functools.cached_property
+    def thumbnails(self) -> Thumbnails:
+        return Thumbnails(self.tabs, self.part(SideChannels))
 
     async def start(self) -> None:
         await asyncio.gather(self._emulation.start(), self.files.start())

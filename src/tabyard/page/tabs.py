@@ -10,6 +10,7 @@ from tabyard.cdp import CdpClosed, Channel, Connection, Json
 _AUTO_ATTACH: Json = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
 _TOP_LEVEL = [{"type": kind} for kind in ("page", "service_worker", "shared_worker")]
 _NESTED = [{"type": kind} for kind in ("iframe", "worker")]
+_INTERCEPT_CHOOSERS = "Page.setInterceptFileChooserDialog"
 MAX_ORIGINS = 2000
 
 
@@ -45,6 +46,7 @@ class Tabs:
         self._targets: dict[str, Target] = {}
         self._preparers: list[Callable[[Target], None]] = []
         self._default_context: str | None = None
+        self._chooser_holders: set[object] = set()
 
     async def start(self) -> None:
         browser = self.connection.browser
@@ -99,6 +101,13 @@ class Tabs:
         for target in self.targets():
             preparer(target)
 
+    def hold_file_choosers(self, holder: object, held: bool) -> None:
+        """While anyone holds them, file choosers are announced as `Page.fileChooserOpened` and wait."""
+        (self._chooser_holders.add if held else self._chooser_holders.discard)(holder)
+        for target in self.targets():
+            if target.type in ("page", "iframe"):
+                target.channel.post(_INTERCEPT_CHOOSERS, {"enabled": bool(self._chooser_holders)})
+
     def targets(self) -> list[Target]:
         return [target for target in self._targets.values() if not target.channel.closed]
 
@@ -127,7 +136,8 @@ class Tabs:
 
     def _attached(self, event: Json, tab: Tab | None) -> None:
         info = event["targetInfo"]
-        if info["type"] == "other" or (info["type"] == "iframe" and tab is None):  # Part of a visit.
+        # Part of a visit, or the parent of side channels.
+        if info["type"] in ("other", "browser") or (info["type"] == "iframe" and tab is None):
             return
         channel = self.connection.channel(event["sessionId"])
         if info["type"] == "page" and info["targetId"] not in self._tabs:
@@ -138,6 +148,8 @@ class Tabs:
             owner = tab
             channel.on("Page.frameNavigated", lambda moved: self._navigated(owner, moved["frame"]))
             channel.post("Page.enable")
+            if self._chooser_holders:
+                channel.post(_INTERCEPT_CHOOSERS, {"enabled": True})
             # A frame may have navigated before its process heard that.
             channel.post(
                 "Page.getFrameTree", then=lambda tree: self._navigated(owner, tree["frameTree"]["frame"])

@@ -1,7 +1,7 @@
 """What a browser has open."""
 
 from tabyard.core.spec import Message
-from tabyard.hosts.protocol import Command, Site
+from tabyard.hosts.protocol import Command, Mode, Site
 from tabyard.page.capture import screenshot
 
 
@@ -38,6 +38,16 @@ class Glimpse(Command[bytes]):
         tabs = site.browser.tabs
         tab = tabs.get(self.page_id or "") or await tabs.active()
         return await screenshot(tab, format="jpeg", quality=70)
+
+
+class Thumbnail(Command[bytes | None]):
+    """A small JPEG of the tab in front. None if the browser is not running, or the tab draws nothing."""
+
+    counts_as_activity = False
+    thaws = False
+
+    async def run(self, site: Site) -> bytes | None:
+        return await site.browser.thumbnails.take() if site.mode() is Mode.RUNNING else None
 
 
 class ReadVersion(Command[dict[str, str]]):

@@ -32,7 +32,7 @@ class Attendance:
             self._expiry.cancel()
         else:
             self._dialogs.attend()
-            self._intercept(True)
+            self._tabs.hold_file_choosers(self, True)
         self._expiry = asyncio.get_running_loop().call_later(seconds, self._end)
 
     async def follow_clients(self) -> None:
@@ -69,13 +69,8 @@ class Attendance:
     def _end(self) -> None:
         self._expiry = None
         self.choosers.clear()
-        self._intercept(False)
+        self._tabs.hold_file_choosers(self, False)
         self._dialogs.leave()
-
-    def _intercept(self, enabled: bool) -> None:
-        for target in self._tabs.targets():
-            if target.type in ("page", "iframe"):
-                target.channel.post("Page.setInterceptFileChooserDialog", {"enabled": enabled})
 
     def _watch(self, target: Target) -> None:
         if not (tab := target.tab) or target.type not in ("page", "iframe"):
@@ -88,5 +83,3 @@ class Attendance:
                 )
 
         target.channel.on("Page.fileChooserOpened", opened)
-        if self._expiry:
-            target.channel.post("Page.setInterceptFileChooserDialog", {"enabled": True})

@@ -1,0 +1,1 @@
+"""Shows a browser's tabs to people, and takes their input."""
