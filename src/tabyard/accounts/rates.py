@@ -13,15 +13,16 @@ RATE_LIMITED = ErrorCode("rate_limited", 429, "The key made too many requests in
 
 class RateLimit:
     def __init__(self, per_minute: int) -> None:
-        self._limit = RateLimitItemPerMinute(per_minute)
+        self._per_minute = per_minute
         self._limiter = MovingWindowRateLimiter(MemoryStorage())
 
-    async def count(self, key_id: str) -> None:
+    async def count(self, key_id: str, per_minute: int | None = None) -> None:
         """A refused request is not counted, so waiting as told always works."""
-        if await self._limiter.hit(self._limit, key_id):
+        limit = RateLimitItemPerMinute(per_minute or self._per_minute)
+        if await self._limiter.hit(limit, key_id):
             return
-        window = await self._limiter.get_window_stats(self._limit, key_id)
+        window = await self._limiter.get_window_stats(limit, key_id)
         raise RATE_LIMITED(
-            f"A key and its child keys may make {self._limit.amount} requests a minute (--rate-limit).",
+            f"A key and its child keys may make {limit.amount} requests a minute.",
             retry_after=window.reset_time - time.time(),
         )

@@ -18,7 +18,7 @@ from tabyard.core.errors import SetupError
 from tabyard.core.ids import now
 from tabyard.core.settings import Settings
 from tabyard.store.database import Database
-from tabyard.store.tables.accounts import keys
+from tabyard.store.tables.accounts import keys, organisations, projects
 
 log = structlog.get_logger()
 
@@ -70,7 +70,12 @@ class Accounts:
         )
 
     async def count_request(self, caller: Caller) -> None:
-        await self._rate_limit.count(caller.root_id or caller.key_id)
+        await self._rate_limit.count(caller.root_id or caller.key_id, caller.rate_limit)
+
+    def forget_callers(self) -> None:
+        """An organisation's limits have changed."""
+        self._end_keys([])
+        self._known.clear()
 
     def on_revoke(self, listener: Callable[[str], None]) -> None:
         """`listener` gets a key's ID before its revocation answers, or when a key in use expires."""
@@ -80,7 +85,9 @@ class Accounts:
         seen = None
         while seen != self._revocations:  # A row read during a revocation may be stale.
             seen = self._revocations
-            row = await self._database.row(KEYS.where(keys.c.digest == hashed))
+            own = organisations.c.id == projects.c.organisation_id
+            limits = select(organisations.c.limits).where(own).scalar_subquery().label("limits")
+            row = await self._database.row(KEYS.add_columns(limits).where(keys.c.digest == hashed))
         if row is None:
             raise UNAUTHORIZED("This server does not know that key.")
         if row.revoked_at:
@@ -94,6 +101,7 @@ class Accounts:
             project_name=row.project,
             expires_at=row.expires_at,
             root_id=row.root_id,
+            rate_limit=row.limits.get("rate_limit"),
         )
         _check_expiry(caller)
         self._known[hashed] = caller

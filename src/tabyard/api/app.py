@@ -6,7 +6,7 @@ from fastapi import APIRouter, FastAPI
 from fastapi.routing import iter_route_contexts
 
 from tabyard.api import operations
-from tabyard.api.admin import keys, projects
+from tabyard.api.admin import keys, projects, usage
 from tabyard.api.browsers import routes as browsers
 from tabyard.api.errors import handle_errors
 from tabyard.api.intake import Intake
@@ -45,6 +45,7 @@ ROUTERS: list[APIRouter] = [
     file_links.router,
     keys.router,
     projects.router,
+    usage.router,
     operations.router,
     reference.router,
 ]

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from tabyard.sessions.idempotency import Idempotency
     from tabyard.sessions.service import Sessions
     from tabyard.tools.service import Tools
+    from tabyard.usage.service import Usage
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Services:
     handoffs: "Handoffs"
     recordings: "Recordings"
     members: "Members"
+    usage: "Usage"
     put_away: Callable[[], Awaitable[None]]
     """Hibernates every session, as the server stops."""
 

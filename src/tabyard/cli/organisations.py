@@ -5,10 +5,12 @@ from typing import Annotated
 import typer
 
 from tabyard.cli.groups import new_group
-from tabyard.cli.output import local_time, say, show_json, show_table
+from tabyard.cli.output import in_words, local_time, say, show_json, show_table
 from tabyard.cli.remote import AsJson, Project, calling, checked_id, given
 
 app = new_group("organisations", "Manage organisations, which hold projects.")
+
+Limit = Annotated[str | None, typer.Option(metavar="N", help="A number, or default.")]
 
 
 @app.command("list")
@@ -19,8 +21,11 @@ def list_organisations(project: Project = None, as_json: AsJson = False) -> None
     if as_json:
         show_json(found)
     else:
-        rows = ((each["id"], each["name"], local_time(each["created_at"])) for each in found)
-        show_table(("ID", "NAME", "CREATED"), rows, "No organisations.")
+        rows = (
+            (each["id"], each["name"], local_time(each["created_at"]), in_words(each["limits"]))
+            for each in found
+        )
+        show_table(("ID", "NAME", "CREATED", "LIMITS"), rows, "No organisations.")
 
 
 @app.command()
@@ -40,12 +45,25 @@ def create(
 def change(
     name: Annotated[str, typer.Argument(metavar="NAME")],
     managed_proxy: Annotated[bool | None, typer.Option(help="Let its sessions ask for useProxy.")] = None,
+    max_sessions: Limit = None,
+    rate_limit: Limit = None,
+    instances: Limit = None,
+    vcpus: Limit = None,
+    memory_bytes: Limit = None,
     project: Project = None,
     as_json: AsJson = False,
 ) -> None:
     """Change what an organisation may use."""
+    asked = given(
+        max_sessions=max_sessions,
+        rate_limit=rate_limit,
+        instances=instances,
+        vcpus=vcpus,
+        memory_bytes=memory_bytes,
+    )
+    limits = {limit: None if value == "default" else value for limit, value in asked.items()}
     with calling(project) as server:
-        body = given(managed_proxy=managed_proxy)
+        body = given(managed_proxy=managed_proxy, limits=limits or None)
         changed = server.request("PATCH", f"/v1/admin/organisations/{checked_id(name)}", body=body)
     if as_json:
         show_json(changed)

@@ -36,7 +36,7 @@ from tabyard.store.loose import LooseBlobs
 from tabyard.tools.leases import Leases
 from tabyard.tools.results import Results
 from tabyard.tools.service import Tools
-from tabyard.usage.ledger import Ledger
+from tabyard.usage.service import Usage
 
 _NODE_ID = "local"
 _SWEEP_SECONDS = 60
@@ -52,7 +52,7 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         network = Network(settings)
         files = Files(database, blobs, keyring, settings)
         accounts = Accounts(database, settings)
-        ledger = Ledger(database)
+        usage = Usage(database, accounts.audit)
         members = Members(database, keyring, accounts, settings)
         recordings = Recordings(database, blobs, keyring, settings)
         profiles = Profiles(database, blobs, keyring, settings)
@@ -74,7 +74,7 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         accounts.on_revoke(sessions.key_revoked)
         leases, results = Leases(database, keyring, settings), Results(database, blobs, settings)
         handoffs = Handoffs(database, keyring, sessions, settings)
-        tools = Tools(sessions, profiles, leases, results, handoffs, ledger, settings)
+        tools = Tools(sessions, profiles, leases, results, handoffs, usage.ledger, settings)
 
         upkeep = Upkeep(records, host, lifecycle)
         await upkeep.settle_after_crash()
@@ -100,6 +100,7 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
             handoffs=handoffs,
             recordings=recordings,
             members=members,
+            usage=usage,
             put_away=upkeep.hibernate_all,
             idempotency=Idempotency(database, keyring, settings),
         )

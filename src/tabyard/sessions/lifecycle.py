@@ -15,6 +15,7 @@ from tabyard.core.tasks import Tasks
 from tabyard.files.service import Files
 from tabyard.hosts.protocol import Host, Mode
 from tabyard.profiles.service import Profiles
+from tabyard.sessions.history import ENDINGS
 from tabyard.sessions.model import LIVE, Session
 from tabyard.sessions.records import Records
 from tabyard.sessions.saving import Saver
@@ -55,7 +56,7 @@ class Lifecycle:
 
         return await self.tasks.finish(run())
 
-    async def sleep(self, session: Session) -> Session:
+    async def sleep(self, session: Session, why: str = "It was put to sleep.") -> Session:
         if session.state is not State.AWAKE:
             return session
         async with self._held(session):
@@ -65,14 +66,14 @@ class Lifecycle:
                     session = await self.checkpoint(session)
                 except TabyardError as error:
                     log.warning("no checkpoint before sleep", session=session.id, reason=error.message)
-            session = await self._records.move(session, State.ASLEEP, profile_sync=sync)
+            session = await self._records.move(session, State.ASLEEP, why, profile_sync=sync)
         await self._host.set_mode(session.id, Mode.FROZEN)
         return session
 
     async def wake(self, session: Session) -> Session:
         if session.state is State.ASLEEP:
             session = await self._records.move(
-                session, State.AWAKE, profile_sync=session.profile_sync and "pending"
+                session, State.AWAKE, "It was woken.", profile_sync=session.profile_sync and "pending"
             )
         if session.state is State.AWAKE:
             await self._host.set_mode(session.id, Mode.RUNNING)
@@ -82,7 +83,7 @@ class Lifecycle:
         async with self._saver.state(session, checkpoint=True, archive=archive) as outcome:
             return await self._records.change(session, saved=outcome.saved, warnings=list(outcome.warnings))
 
-    async def hibernate(self, session: Session, *, requested: bool = False) -> Session:
+    async def hibernate(self, session: Session, why: str, *, requested: bool = False) -> Session:
         """If the save fails, the session stays as it was."""
         if session.state not in LIVE:
             return session
@@ -90,6 +91,7 @@ class Lifecycle:
             session = await self._records.move(
                 session,
                 State.HIBERNATED,
+                why,
                 saved=outcome.saved,
                 warnings=list(outcome.warnings),
                 profile_sync=await self._saver.profile(session),
@@ -115,9 +117,16 @@ class Lifecycle:
         if not session.is_listed:
             await self.erase(session)
         elif session.state is State.RESUMING:
-            await self._records.move(session, State.HIBERNATED)
+            await self._records.move(session, State.HIBERNATED, detail)
         elif session.state in LIVE and session.recovers:
-            await self._records.move(session, State.HIBERNATED, at=at, recovered_at=now(), profile_sync=sync)
+            await self._records.move(
+                session,
+                State.HIBERNATED,
+                f"{detail} It went back to its checkpoint.",
+                at=at,
+                recovered_at=now(),
+                profile_sync=sync,
+            )
             await self._stop(session, f"{detail} Connect again to resume from the last checkpoint.")
             log.warning("session went back to its checkpoint", session=session.id, detail=detail)
         elif session.state in LIVE:
@@ -139,6 +148,7 @@ class Lifecycle:
         session = await self._records.move(
             session,
             State.ENDED,
+            ENDINGS.get(reason, detail),
             at=at,
             end_reason=reason,
             end_detail=detail if reason.is_failure else None,

@@ -13,6 +13,7 @@ from tabyard.core.saved import SavedState
 from tabyard.core.spec import BrowserSpec, Message
 from tabyard.core.states import EndReason, State
 from tabyard.profiles.model import Attachment
+from tabyard.usage.meters import Account
 
 MILLISECOND = timedelta(milliseconds=1)
 LIVE = frozenset({State.AWAKE, State.ASLEEP})
@@ -80,6 +81,7 @@ class Session:
     user_agent: str | None = None
     node_id: str | None = None
     awake_ms: int = 0
+    billed_by_time: bool = True
     egress_bytes: int = 0
     proxy_bytes: int = 0
     awake_since: datetime | None = None
@@ -103,6 +105,10 @@ class Session:
     @property
     def shown_state(self) -> State:
         return State.HIBERNATED if self.state is State.RESUMING else self.state
+
+    @property
+    def account(self) -> Account:
+        return Account(self.organisation_id, self.project_id, self.key_id, self.id)
 
     @property
     def is_listed(self) -> bool:

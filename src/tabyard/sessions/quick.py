@@ -7,13 +7,19 @@ from tabyard.core.spec import BrowserSpec
 from tabyard.hosts.commands.capture import Capture, Captured
 from tabyard.page.navigation import NAVIGATION_TIMEOUT
 from tabyard.sessions.service import Sessions
+from tabyard.usage.ledger import Ledger
+from tabyard.usage.meters import Account, Meter
 
 _ANSWER_SECONDS = 55  # Steel's SDKs give up after 60, and repeat the call.
 
 
-async def capture(sessions: Sessions, caller: Caller, spec: BrowserSpec, command: Capture) -> Captured:
+async def capture(
+    sessions: Sessions, ledger: Ledger, caller: Caller, spec: BrowserSpec, command: Capture
+) -> Captured:
     try:
         async with asyncio.timeout(_ANSWER_SECONDS), sessions.borrow(caller, spec) as session:
-            return await sessions.perform(session, command)
+            captured = await sessions.perform(session, command)
     except TimeoutError:
         raise NAVIGATION_TIMEOUT(f"The page was not captured within {_ANSWER_SECONDS} s.") from None
+    await ledger.charge_now(Account.of(caller), Meter.QUICK_ACTIONS, 1)
+    return captured

@@ -2,14 +2,13 @@
 
 import dataclasses
 import json
-from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row, Select, delete, func, insert, literal, select, tuple_, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from tabyard.core.errors import CONFLICT, NO_CAPACITY, ErrorCode, TabyardError
+from tabyard.core.errors import CONFLICT, NO_CAPACITY, TabyardError
 from tabyard.core.ids import now
 from tabyard.core.saved import SavedState
 from tabyard.core.settings import Settings
@@ -17,18 +16,17 @@ from tabyard.core.spec import BrowserSpec, Message
 from tabyard.core.states import MOVES, EndReason, State
 from tabyard.profiles.model import Attachment
 from tabyard.sessions.clocks import after_move
+from tabyard.sessions.history import Event, add_event, read_history
 from tabyard.sessions.model import Face, Options, Session, SessionFilter
 from tabyard.sessions.turns import SESSION_BUSY
 from tabyard.store.database import Database
 from tabyard.store.keyring import Keyring
 from tabyard.store.loose import LooseBlobs
 from tabyard.store.tables.sessions import sessions, slots
+from tabyard.usage.admission import COUNTED, Admission
+from tabyard.usage.ledger import charge_awake
 
-TOO_MANY_SESSIONS = ErrorCode(
-    "too_many_sessions", 429, "The organisation has as many sessions awake as it may.", retryable=True
-)
 _RETRY_SECONDS = 5
-_COUNTED = (State.STARTING, State.RESUMING, State.AWAKE)
 _WITHOUT_BROWSER = (State.HIBERNATED, State.ENDED)
 _FAILURES = [reason for reason in EndReason if reason.is_failure]
 _DUE_BATCH = 200
@@ -46,7 +44,7 @@ class Records:
         self._database = database
         self._loose = loose
         self._keyring = keyring
-        self._max_awake = settings.max_sessions
+        self._admission = Admission(settings)
         self._hibernation = timedelta(seconds=settings.hibernation_seconds)
 
     async def offer_slots(self, count: int) -> None:
@@ -55,39 +53,52 @@ class Records:
             await transaction.execute(delete(slots).where(slots.c.node_id == self.node_id))
             await transaction.execute(insert(slots), [{"node_id": self.node_id}] * count)
 
-    async def admit(self, starting: Sequence[Session]) -> None:
-        """Add one organisation's sessions with a slot each, or refuse them all and add nothing."""
+    async def admit(self, starting: list[Session]) -> None:
+        """Add one organisation's sessions with a slot each, or refuse them all and add nothing.
+
+        Each in the list is replaced by one that holds its budgets' warnings.
+        """
         same_id = select(sessions.c.id).where(sessions.c.id == starting[0].id)
         async with self._database.transaction() as transaction:
             if await transaction.scalar(same_id):
                 raise CONFLICT(f"The session ID {starting[0].id} is already in use.", param="sessionId")
-            await self._check_cap(transaction, starting[0], len(starting))
+            warnings = await self._admission.check(transaction, starting[0].account, len(starting))
+            starting[:] = [dataclasses.replace(session, warnings=warnings) for session in starting]
             for session in starting:
                 await transaction.execute(insert(sessions), self._columns(session, vars(session)))
                 await self._claim_slot(transaction, session.id)
 
     async def move(
-        self, session: Session, to: State, *, at: datetime | None = None, **changes: Any
+        self, session: Session, to: State, why: str, *, at: datetime | None = None, **changes: Any
     ) -> Session:
         if to not in MOVES[session.state]:
             raise ValueError(f"A session cannot move from {session.state} to {to}.")
         changes |= after_move(session, to, at or now(), self._hibernation)
         return await self.change(
-            session, state=to, node_id=None if to in _WITHOUT_BROWSER else self.node_id, **changes
+            session,
+            Event(at or now(), to, why) if why and session.face is not Face.QUICK else None,
+            state=to,
+            node_id=None if to in _WITHOUT_BROWSER else self.node_id,
+            **changes,
         )
 
-    async def change(self, session: Session, **changes: Any) -> Session:
-        """The caps, the slot and the blobs follow in the same transaction."""
+    async def change(self, session: Session, event: Event | None = None, **changes: Any) -> Session:
+        """The caps, the charge, the slot and the blobs follow in the same transaction."""
         changes["version"] = session.version + 1
         changed = dataclasses.replace(session, **changes)
         old_blobs, new_blobs = (each.saved.keys if each.saved else set() for each in (session, changed))
         unchanged = (sessions.c.id == session.id, sessions.c.version == session.version)
         async with self._database.transaction() as transaction:
-            if changed.state in _COUNTED and session.state not in _COUNTED:
-                await self._check_cap(transaction, session, 1)
+            if changed.state in COUNTED and session.state not in COUNTED:
+                await self._admission.check(transaction, session.account, 1)
             values = self._columns(session, changes)
             if not (await transaction.execute(update(sessions).where(*unchanged), values)).rowcount:
                 raise SESSION_BUSY(f"Session {session.id} changed meanwhile. Try again.")
+            if event:
+                await add_event(transaction, session.id, event)
+            if session.billed_by_time and session.awake_since and changed.awake_ms > session.awake_ms:
+                period = changed.awake_ms - session.awake_ms
+                await charge_awake(transaction, session.account, session.awake_since, period)
             if session.node_id and not changed.node_id:
                 await _free_slot(transaction, session.id)
             elif changed.node_id and not session.node_id:
@@ -116,6 +127,9 @@ class Records:
 
     async def get(self, session_id: str) -> Session | None:
         return next(iter(await self._find(select(sessions).where(sessions.c.id == session_id))), None)
+
+    async def history(self, session_id: str) -> list[Event]:
+        return await read_history(self._database, session_id)
 
     async def named(self, project_id: str, name: str) -> Session | None:
         same = (sessions.c.project_id == project_id, sessions.c.name == name, sessions.c.ended_at.is_(None))
@@ -193,16 +207,6 @@ class Records:
 
     def _free_slots(self) -> Select[Any]:
         return select(slots.c.id).where(slots.c.session_id.is_(None), slots.c.node_id == self.node_id)
-
-    async def _check_cap(self, transaction: AsyncConnection, session: Session, more: int) -> None:
-        awake = select(func.count()).where(
-            sessions.c.organisation_id == session.organisation_id, sessions.c.state.in_(_COUNTED)
-        )
-        if (await transaction.execute(awake)).scalar_one() + more > self._max_awake:
-            raise TOO_MANY_SESSIONS(
-                f"This organisation may have {self._max_awake} sessions awake. Release one first.",
-                retry_after=_RETRY_SECONDS,
-            )
 
     async def _claim_slot(self, transaction: AsyncConnection, session_id: str) -> None:
         chosen = self._free_slots().limit(1).with_for_update(skip_locked=True).scalar_subquery()

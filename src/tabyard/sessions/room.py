@@ -51,5 +51,5 @@ class Room:
 
     async def _hibernate_if_asleep(self, session: Session) -> bool:
         if asleep := session.state is State.ASLEEP:
-            await self._lifecycle.hibernate(session)
+            await self._lifecycle.hibernate(session, "Another browser needed its room.")
         return asleep

@@ -18,6 +18,7 @@ from tabyard.hosts.protocol import BrowserGone, Command, Host, Link, R
 from tabyard.sessions.addresses import Addresses
 from tabyard.sessions.clocks import idle_deadline
 from tabyard.sessions.connections import Connections
+from tabyard.sessions.history import Event
 from tabyard.sessions.lifecycle import Lifecycle
 from tabyard.sessions.model import (
     LIVE,
@@ -114,6 +115,9 @@ class Sessions:
         """With its traffic up to this moment, where a row may be a few seconds behind."""
         return await self._lifecycle.counted(session) if session.state in LIVE else session
 
+    async def history(self, session: Session) -> list[Event]:
+        return await self._records.history(session.id)
+
     async def traffic(self, session: Session) -> Traffic:
         return await self._traffic.of((await self.counted(session)).id)
 
@@ -145,7 +149,10 @@ class Sessions:
         return await self._unless_ended(session, self._lifecycle.sleep)
 
     async def hibernate(self, session: Session) -> Session:
-        return await self._unless_ended(session, lambda live: self._lifecycle.hibernate(live, requested=True))
+        return await self._unless_ended(
+            session,
+            lambda live: self._lifecycle.hibernate(live, "It was asked to hibernate.", requested=True),
+        )
 
     async def resume(self, session: Session) -> Session:
         return await self._unless_ended(session, self._rouse)

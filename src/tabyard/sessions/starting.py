@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import dataclasses
 import secrets
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from datetime import timedelta
 
 import structlog
@@ -81,7 +81,7 @@ class Starter:
         async def start(fork: Session, state: SaveOutcome) -> Session:
             async with at_once:
                 started = await self._start(fork, _order(fork, state.saved))
-            return await self._records.change(started, warnings=list(state.warnings))
+            return await self._records.change(started, warnings=[*started.warnings, *state.warnings])
 
         async with self._admitting(forks):
             async with self._state_of(source.id) as state:
@@ -90,13 +90,15 @@ class Starter:
                         starts = [group.create_task(start(fork, state)) for fork in forks]
                 except ExceptionGroup as failures:
                     raise failures.exceptions[0] from None
-            return [await self._open(started.result()) for started in starts]
+            return [
+                await self._open(started.result(), f"It was forked from {source.id}.") for started in starts
+            ]
 
     async def resume(self, session: Session) -> Session:
         """The caller holds the session's turn. If this fails, the session stays hibernated."""
         if session.time_left_ms == 0:
             raise NO_TIME_LEFT(f"Session {session.id} has used all of its timeout. Fork it, or release it.")
-        resuming = await self._room.claim_slots(1, lambda: self._records.move(session, State.RESUMING))
+        resuming = await self._room.claim_slots(1, lambda: self._records.move(session, State.RESUMING, ""))
         try:
             await self._room.find_memory()
             files = await self._files.on(Shelf(session.project_id, session.id))
@@ -104,10 +106,12 @@ class Starter:
             await self._launch(session, order)
             sync = session.profile_sync and "pending"
             checkpoint = session.saved if session.recovers else None
-            return await self._records.move(resuming, State.AWAKE, saved=checkpoint, profile_sync=sync)
+            return await self._records.move(
+                resuming, State.AWAKE, "It was resumed.", saved=checkpoint, profile_sync=sync
+            )
         except BaseException:
             await self._host.stop(session.id, "The session did not resume.")
-            await self._records.move(resuming, State.HIBERNATED)
+            await self._records.move(resuming, State.HIBERNATED, "It could not be resumed.")
             raise
 
     def _new_session(self, caller: Caller, request: SessionRequest) -> Session:
@@ -115,7 +119,8 @@ class Starter:
             id=request.id or new_uuid(),
             organisation_id=caller.organisation_id,
             project_id=caller.project_id,
-            key_id=caller.key_id,
+            key_id=caller.root_id or caller.key_id,
+            billed_by_time=request.face is not Face.QUICK,
             face=request.face,
             name=request.name,
             state=State.STARTING,
@@ -132,7 +137,7 @@ class Starter:
         )
 
     @contextlib.asynccontextmanager
-    async def _admitting(self, starting: Sequence[Session]) -> AsyncIterator[None]:
+    async def _admitting(self, starting: list[Session]) -> AsyncIterator[None]:
         """Admits all or none, and leaves no trace of any if the block fails."""
 
         async def erase() -> None:
@@ -181,8 +186,8 @@ class Starter:
             await self._host.perform(session.id, Reroute(route=latest))
         return started.user_agent
 
-    async def _open(self, session: Session) -> Session:
-        awake = await self._records.move(session, State.AWAKE, user_agent=session.user_agent)
+    async def _open(self, session: Session, why: str = "It was started.") -> Session:
+        awake = await self._records.move(session, State.AWAKE, why, user_agent=session.user_agent)
         log.info("session started", session=session.id, kind=session.spec.kind.value, face=session.face.value)
         return awake
 

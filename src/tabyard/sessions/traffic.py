@@ -9,9 +9,12 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from tabyard.core.tasks import Tasks
 from tabyard.core.traffic import Traffic
 from tabyard.hosts.protocol import Host
+from tabyard.sessions.model import Face
 from tabyard.store.database import Database
 from tabyard.store.keyring import Keyring
 from tabyard.store.tables.sessions import session_hosts, sessions
+from tabyard.usage.ledger import charge
+from tabyard.usage.meters import Account, Meter
 
 COLLECT_SECONDS = 5
 
@@ -63,8 +66,18 @@ class TrafficLog:
                 egress_bytes=sessions.c.egress_bytes + traffic.egress_bytes,
                 proxy_bytes=sessions.c.proxy_bytes + traffic.proxy_bytes,
             )
+            .returning(sessions.c.organisation_id, sessions.c.project_id, sessions.c.key_id, sessions.c.face)
         )
-        if not counted.rowcount:
+        if (row := counted.first()) is None:
+            return
+        listed = row.face != Face.QUICK
+        account = Account(row.organisation_id, row.project_id, row.key_id, session_id if listed else None)
+        used = {
+            Meter.EGRESS_BYTES: traffic.egress_bytes,
+            Meter.MANAGED_PROXY_BYTES: traffic.managed_proxy_bytes,
+        }
+        await charge(transaction, account, used)
+        if not listed:
             return
         earlier = await transaction.scalar(
             delete(session_hosts)

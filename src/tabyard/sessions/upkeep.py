@@ -50,7 +50,7 @@ class Upkeep:
         async def put_away(session: Session) -> None:
             try:
                 if session.is_listed:
-                    await self._lifecycle.hibernate(session)
+                    await self._lifecycle.hibernate(session, "The server was stopped.")
                     return
             except TabyardError as error:
                 log.error("session not hibernated", session=session.id, reason=error.message)
@@ -106,7 +106,7 @@ class Upkeep:
         if (idle := options.idle) and browser.quiet_link_seconds >= idle.connection_idle_seconds:
             return lambda: self._host.close_quiet_links(session.id, idle.connection_idle_seconds)
         if session.state is State.AWAKE and idle and browser.unattended_seconds >= idle.sleep_after_seconds:
-            return lambda: lifecycle.sleep(session)
+            return lambda: lifecycle.sleep(session, f"Nobody used it for {idle.sleep_after_seconds} s.")
         if session.state is State.AWAKE and self._checkpoints.is_due(session):
             return lambda: self._checkpoints.take(session)
         return None
@@ -134,7 +134,7 @@ class Upkeep:
 
     async def _retire(self, session: Session) -> None:
         if session.options.on_inactive == "hibernate":
-            await self._lifecycle.hibernate(session)
+            await self._lifecycle.hibernate(session, "Its inactivityTimeout passed.")
         else:
             await self._lifecycle.end(session, EndReason.INACTIVITY_TIMEOUT)
 

@@ -47,9 +47,11 @@ class Database:
         async with self._engine.connect() as connection:
             return list(await connection.execute(query))
 
-    def reading(self) -> AsyncConnection:
-        """A connection for helpers that read both inside a transaction and outside one."""
-        return self._engine.connect()
+    @contextlib.asynccontextmanager
+    async def snapshot(self) -> AsyncIterator[AsyncConnection]:
+        """For several reads that must see the same moment."""
+        async with self._begun("BEGIN") as connection:
+            yield connection
 
     async def row(self, query: Executable) -> Row[Any] | None:
         return next(iter(await self.rows(query)), None)
@@ -60,19 +62,24 @@ class Database:
         async with asyncio.timeout(_LOCK_SECONDS):
             await self._writer.acquire()
         try:
-            async with self._engine.connect() as connection:
-                try:
-                    await connection.exec_driver_sql("BEGIN IMMEDIATE")
-                    yield connection
-                    await connection.exec_driver_sql("COMMIT")
-                except BaseException:
-                    # A cancelled statement invalidates its connection, which rolls back as it closes.
-                    if not connection.invalidated:
-                        with contextlib.suppress(OperationalError):
-                            await connection.exec_driver_sql("ROLLBACK")
-                    raise
+            async with self._begun("BEGIN IMMEDIATE") as connection:
+                yield connection
         finally:
             self._writer.release()
+
+    @contextlib.asynccontextmanager
+    async def _begun(self, begin: str) -> AsyncIterator[AsyncConnection]:
+        async with self._engine.connect() as connection:
+            try:
+                await connection.exec_driver_sql(begin)
+                yield connection
+                await connection.exec_driver_sql("COMMIT")
+            except BaseException:
+                # A cancelled statement invalidates its connection, which rolls back as it closes.
+                if not connection.invalidated:
+                    with contextlib.suppress(OperationalError):
+                        await connection.exec_driver_sql("ROLLBACK")
+                raise
 
     async def _migrate(self, path: Path) -> None:
         known = sorted(script.name.partition("_")[0] for script in _VERSIONS.glob("[0-9]*.py"))

@@ -6,8 +6,10 @@ from enum import StrEnum
 from fractions import Fraction
 
 from tabyard.accounts.callers import Caller
+from tabyard.core.errors import INVALID_REQUEST
 
 _PLACES = 9
+_MOST = 10**12
 
 
 class Meter(StrEnum):
@@ -52,3 +54,9 @@ def money(amount: Fraction) -> Decimal:
 def written(amount: Decimal) -> str:
     """With no exponent and no trailing zeros."""
     return f"{amount.normalize():f}"
+
+
+def check_amount(amount: Decimal, param: str) -> None:
+    if not (amount.is_finite() and 0 <= amount <= _MOST and amount == round(amount, _PLACES)):
+        message = f"{param} must be from 0 to {_MOST:,}, with at most {_PLACES} decimal places."
+        raise INVALID_REQUEST(message, param=param)

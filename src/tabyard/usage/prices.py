@@ -12,7 +12,7 @@ from tabyard.core.ids import now
 from tabyard.store.tables.usage import prices
 from tabyard.usage.meters import Meter, written
 
-_MILLISECOND = timedelta(milliseconds=1)
+MILLISECOND = timedelta(milliseconds=1)
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,10 @@ class PriceHistory:
         """Cuts a period at each midnight and each change of price. The parts add up to the whole."""
         done = 0
         while done < milliseconds:
-            moment = start + done * _MILLISECOND
+            moment = start + done * MILLISECOND
             midnight = datetime.combine(moment.date() + timedelta(days=1), time(), moment.tzinfo)
             cut = min([midnight, *(since for since, _, _ in self.changes if since > moment)])
-            part = min(-((moment - cut) // _MILLISECOND), milliseconds - done)
+            part = min(-((moment - cut) // MILLISECOND), milliseconds - done)
             yield moment.date(), self.at(Meter.AWAKE_MS, moment), part
             done += part
 

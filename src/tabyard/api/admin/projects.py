@@ -1,10 +1,11 @@
 """Organisations and projects."""
 
+import json
 import re
 from typing import Annotated
 
 from fastapi import APIRouter
-from pydantic import AfterValidator, BaseModel, StringConstraints
+from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
 from tabyard.accounts.projects import Organisation, Project
 from tabyard.api.auth import Admin, AnyKey, Operator
@@ -35,7 +36,21 @@ class NewProject(Body):
     """A name or an ID. By default, the organisation of the project that the request acts in."""
 
 
+Limit = Annotated[int | None, Field(ge=0, lt=2**62)]
+
+
+class Limits(Changes):
+    """Null puts a limit back to the server's setting, or lifts a cap."""
+
+    max_sessions: Limit = None
+    rate_limit: int | None = Field(None, ge=1, le=10**7)
+    instances: Limit = None
+    vcpus: Limit = None
+    memory_bytes: Limit = None
+
+
 class OrganisationChanges(Body):
+    limits: Limits | None = None
     managed_proxy: bool | None = None
     """Whether its sessions may ask for `useProxy`."""
 
@@ -68,8 +83,15 @@ async def create_organisation(body: NewOrganisation, caller: Operator, services:
 async def change_organisation(
     organisation: str, body: OrganisationChanges, caller: Operator, services: Served
 ) -> Organisation:
-    changes = body.model_dump(exclude_none=True)
-    return await services.accounts.projects.change_organisation(caller, organisation, **changes)
+    accounts = services.accounts
+    changes = body.model_dump(exclude_unset=True)
+    if body.limits:
+        limits = (await accounts.projects.organisation(caller, organisation)).limits | changes["limits"]
+        changes["limits"] = {name: value for name, value in limits.items() if value is not None}
+    changed = await accounts.projects.change_organisation(caller, organisation, **changes)
+    accounts.forget_callers()
+    await accounts.audit.add(changed.id, caller.key_id, "organisation.changed", json.dumps(changes))
+    return changed
 
 
 @router.get("/projects")
@@ -89,5 +111,8 @@ async def change_project(project: str, body: ProjectChanges, caller: Admin, serv
     rules = read_rules(body.egress)
     changes = {"egress": rules and rules.model_dump()} if "egress" in body.model_fields_set else {}
     changed = await services.accounts.projects.change(caller, project, **changes)
+    await services.accounts.audit.add(
+        changed.organisation_id, caller.key_id, "project.changed", changed.name, changed.id
+    )
     await services.sessions.apply_project_rules(changed.id)
     return changed

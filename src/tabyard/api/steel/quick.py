@@ -97,7 +97,9 @@ class _Errand:
             delay_seconds=body.delay / 1000,
             **wanted,
         )
-        return await unless_hung_up(self.request, capture(sessions, self.caller, spec, command))
+        return await unless_hung_up(
+            self.request, capture(sessions, self.services.usage.ledger, self.caller, spec, command)
+        )
 
     async def link(self, name: str, data: bytes) -> FileLink:
         return FileLink(

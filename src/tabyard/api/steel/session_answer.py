@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from decimal import Decimal
 from typing import Annotated, Any, Literal
 
 from fastapi import Depends
@@ -15,6 +16,7 @@ from tabyard.core.spec import Dimensions, Kind, ManagedProxy, Rules
 from tabyard.core.states import EndReason, State
 from tabyard.sessions.addresses import Grant
 from tabyard.sessions.model import LIVE, ProfileSync, Session
+from tabyard.usage.meters import written
 
 Status = Literal["live", "released", "failed", "hibernated"]
 
@@ -38,6 +40,8 @@ class ExtensionAnswer(CamelAnswer):
     record: bool
     egress: Rules | None
     egress_bytes: int
+    cost: str | None
+    """So far, as a decimal in the server's currency. Given when a session is read or listed."""
 
 
 class SessionAnswer(CamelAnswer):
@@ -90,7 +94,7 @@ class _Presenter:
         path = self.services.sessions.addresses.path(session, grant)
         return self.urls.ws(path) if grant is Grant.CONNECT else self.urls.http(path)
 
-    def session(self, caller: Caller, session: Session) -> SessionAnswer:
+    def session(self, caller: Caller, session: Session, cost: Decimal | None = None) -> SessionAnswer:
         spec, options = session.spec, session.options
         viewer_url = self.address(caller, session, Grant.WATCH)
         control_url = self.address(caller, session, Grant.CONTROL) if options.interactive else ""
@@ -110,6 +114,7 @@ class _Presenter:
             profile_sync=session.profile_sync,
             warnings=session.warnings,
             record=spec.record,
+            cost=None if cost is None else written(cost),
             egress=spec.egress,
             egress_bytes=session.egress_bytes,
         )

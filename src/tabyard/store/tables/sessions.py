@@ -1,4 +1,16 @@
-from sqlalchemy import JSON, BigInteger, Column, ForeignKey, Index, Integer, LargeBinary, String, Table, text
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    String,
+    Table,
+    text,
+)
 
 from tabyard.store.tables.columns import Moment, metadata
 
@@ -23,6 +35,7 @@ sessions = Table(
     Column("link_salt", String, nullable=False),
     Column("node_id", String),
     Column("awake_ms", BigInteger, nullable=False),  # Earlier periods; the current one began at awake_since.
+    Column("billed_by_time", Boolean, nullable=False),
     Column("egress_bytes", BigInteger, nullable=False),
     Column("proxy_bytes", BigInteger, nullable=False),
     Column("awake_since", Moment),
@@ -44,6 +57,16 @@ sessions = Table(
     Index(None, "project_id", "state", "created_at", "id"),
     Index(None, "organisation_id", "state"),
     Index(None, "project_id", "name", unique=True, sqlite_where=_NAMED, postgresql_where=_NAMED),
+)
+
+session_events = Table(
+    "session_events",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("session_id", ForeignKey("sessions.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("at", Moment, nullable=False),
+    Column("state", String, nullable=False),
+    Column("reason", String, nullable=False),
 )
 
 # The hosts that a session contacted, or was refused.

@@ -227,6 +227,7 @@ def upgrade() -> None:
         sa.Column("link_salt", sa.String(), nullable=False),
         sa.Column("node_id", sa.String(), nullable=True),
         sa.Column("awake_ms", sa.BigInteger(), nullable=False),
+        sa.Column("billed_by_time", sa.Boolean(), nullable=False),
         sa.Column("egress_bytes", sa.BigInteger(), nullable=False),
         sa.Column("proxy_bytes", sa.BigInteger(), nullable=False),
         sa.Column("awake_since", sa.DateTime(), nullable=True),
@@ -292,6 +293,19 @@ def upgrade() -> None:
     op.create_index("ix_tool_leases_key_id", "tool_leases", ["key_id"], unique=False)
     op.create_index("ix_tool_leases_lapses_at", "tool_leases", ["lapses_at"], unique=False)
     op.create_index("ix_tool_leases_project_id", "tool_leases", ["project_id"], unique=False)
+    op.create_table(
+        "session_events",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("session_id", sa.String(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("reason", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name="fk_session_events_session_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_session_events"),
+    )
+    op.create_index("ix_session_events_session_id", "session_events", ["session_id"], unique=False)
     op.create_table(
         "session_hosts",
         sa.Column("session_id", sa.String(), nullable=False),

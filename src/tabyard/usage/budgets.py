@@ -1,0 +1,165 @@
+"""Monthly limits on what an organisation, a project or a key spends."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Row, delete, insert, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from tabyard.accounts.audit import Audit
+from tabyard.accounts.callers import FORBIDDEN, Caller, Scope
+from tabyard.core.errors import INVALID_REQUEST, NOT_FOUND
+from tabyard.core.ids import new_id
+from tabyard.store.database import Database
+from tabyard.store.tables.accounts import keys, organisations, projects
+from tabyard.store.tables.usage import budgets
+from tabyard.usage.meters import Account, check_amount, written
+from tabyard.usage.reports import Selection, add_up
+
+BudgetScope = Literal["organisation", "project", "key"]
+BudgetAction = Literal["warn", "block"]
+_SUBJECTS = {"organisation": organisations, "project": projects, "key": keys}
+
+
+@dataclass(frozen=True)
+class Budget:
+    id: str
+    scope: BudgetScope
+    subject_id: str
+    subject: str
+    action: BudgetAction
+    amount: Decimal
+    spent: Decimal
+    """This calendar month in UTC, with the sessions that are still running."""
+    exceeded: bool
+    set_by_operator: bool
+
+
+class Budgets:
+    def __init__(self, database: Database, audit: Audit) -> None:
+        self._database = database
+        self._audit = audit
+
+    async def of(self, caller: Caller) -> list[Budget]:
+        """The organisation's all, for those who govern it. Otherwise those that bear on the project."""
+        async with self._database.snapshot() as connection:
+            return await _standing(connection, _visible_to(caller))
+
+    async def set(
+        self,
+        caller: Caller,
+        scope: BudgetScope,
+        subject_id: str | None,
+        amount: Decimal,
+        action: BudgetAction,
+    ) -> Budget:
+        """A subject has one budget that warns and one that blocks. This replaces the one of its action."""
+        check_amount(amount, "amount")
+        async with self._database.transaction() as transaction:
+            subject_id = await _subject(transaction, caller, scope, subject_id)
+            same = (budgets.c.subject_id == subject_id) & (budgets.c.action == action)
+            earlier = (await transaction.execute(delete(budgets).where(same).returning(budgets))).first()
+            _check_may_change(caller, scope, earlier)
+            await transaction.execute(
+                insert(budgets).values(
+                    id=earlier.id if earlier else new_id("bud"),
+                    organisation_id=caller.organisation_id,
+                    scope=scope,
+                    subject_id=subject_id,
+                    action=action,
+                    amount=written(amount),
+                    set_by_operator=caller.operator,
+                )
+            )
+            (budget,) = await _standing(transaction, same)
+        await self._audit.record(
+            caller, "budget.set", f"{scope} {budget.subject}: {action} at {written(amount)}"
+        )
+        return budget
+
+    async def remove(self, caller: Caller, budget_id: str) -> Budget:
+        same = (budgets.c.id == budget_id) & _visible_to(caller)
+        async with self._database.transaction() as transaction:
+            if not (found := await _standing(transaction, same)):
+                raise NOT_FOUND("There is no such budget.")
+            _check_may_change(caller, found[0].scope, found[0])
+            await transaction.execute(delete(budgets).where(same))
+        await self._audit.record(
+            caller, "budget.removed", f"{found[0].scope} {found[0].subject}: {found[0].action}"
+        )
+        return found[0]
+
+
+async def exceeded(transaction: AsyncConnection, account: Account) -> list[Budget]:
+    bearing = budgets.c.subject_id.in_([account.organisation_id, account.project_id, account.key_id])
+    return [budget for budget in await _standing(transaction, bearing) if budget.exceeded]
+
+
+async def _standing(connection: AsyncConnection, condition: ColumnElement[bool]) -> list[Budget]:
+    found = []
+    for row in await connection.execute(
+        select(budgets).where(condition).order_by(budgets.c.scope, budgets.c.id)
+    ):
+        narrowed = {} if row.scope == "organisation" else {f"{row.scope}_id": row.subject_id}
+        (total,) = await add_up(connection, Selection.this_month(row.organisation_id, **narrowed), "total")
+        table = _SUBJECTS[row.scope]
+        name = await connection.scalar(select(table.c.name).where(table.c.id == row.subject_id))
+        used_up = total.exact_cost >= Fraction(row.amount)
+        found.append(
+            Budget(
+                row.id,
+                row.scope,
+                row.subject_id,
+                str(name),
+                row.action,
+                Decimal(row.amount),
+                total.cost,
+                used_up,
+                row.set_by_operator,
+            )
+        )
+    return found
+
+
+def _governs_organisation(caller: Caller) -> bool:
+    return caller.operator or caller.member is not None
+
+
+def _visible_to(caller: Caller) -> ColumnElement[bool]:
+    own = budgets.c.organisation_id == caller.organisation_id
+    if _governs_organisation(caller):
+        return own
+    own_keys = select(keys.c.id).where(keys.c.project_id == caller.project_id)
+    subject = budgets.c.subject_id
+    return own & (subject.in_([caller.organisation_id, caller.project_id]) | subject.in_(own_keys))
+
+
+def _check_may_change(caller: Caller, scope: BudgetScope, earlier: Row[Any] | Budget | None) -> None:
+    caller.require(Scope.ADMIN)
+    if earlier and earlier.set_by_operator and not caller.operator:
+        raise FORBIDDEN("The server's operator set this budget, and only an operator may change it.")
+    if scope == "organisation" and not _governs_organisation(caller):
+        raise FORBIDDEN("A key with the admin scope governs its own project, not its organisation.")
+
+
+async def _subject(
+    transaction: AsyncConnection, caller: Caller, scope: BudgetScope, given: str | None
+) -> str:
+    within = projects.c.organisation_id == caller.organisation_id
+    if not _governs_organisation(caller):
+        within &= projects.c.id == caller.project_id
+    if scope == "key" and not given:
+        raise INVALID_REQUEST("subject_id is required for a key's budget.", param="subject_id")
+    query = {
+        "organisation": select(projects.c.organisation_id).where(
+            projects.c.organisation_id == (given or caller.organisation_id)
+        ),
+        "project": select(projects.c.id).where(projects.c.id == (given or caller.project_id)),
+        "key": select(keys.c.id).join(projects).where(keys.c.id == given, keys.c.parent_id.is_(None)),
+    }[scope]
+    if found := await transaction.scalar(query.where(within).limit(1)):
+        return str(found)
+    hint = " A child key spends its parent's budget." if scope == "key" else ""
+    raise NOT_FOUND(f"There is no such {scope} here.{hint}", param="subject_id")
