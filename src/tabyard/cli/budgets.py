@@ -47,9 +47,7 @@ def set_budget(
     if as_json:
         show_json(budget)
     else:
-        say(
-            f"The {scope} {budget['subject']} will {budget['action']} at {budget['amount']} a month ({budget['id']})."
-        )
+        say("The {scope} {subject} will {action} at {amount} a month ({id}).".format_map(budget))
 
 
 @app.command()
