@@ -67,20 +67,32 @@ class Transport:
         parts = {name: (name, file) for name, file in files.items()}
         return self._send(method, path, data=fields, files=parts)
 
+    def download(self, path: str, file: IO[bytes]) -> None:
+        """Writes an answer to `file` as it arrives."""
+        try:
+            with self._http.stream("GET", path) as response:
+                if not response.is_success:
+                    response.read()
+                    raise self._refusal(response, _json_of(response))
+                for chunk in response.iter_bytes():
+                    file.write(chunk)
+        except httpx2.RequestError as error:
+            raise self._silence(error) from error
+
     def _send(self, method: str, path: str, **options: Any) -> Json:
         try:
             response = self._http.request(method, path, **options)
         except httpx2.RequestError as error:
-            raise ApiError(f"No answer from {self.url} ({error or type(error).__name__}).") from error
+            raise self._silence(error) from error
         if response.status_code == httpx2.codes.NO_CONTENT:
             return {}
-        try:
-            answer = response.json()
-        except ValueError:
-            answer = None
+        answer = _json_of(response)
         if isinstance(answer, dict) and response.is_success:
             return answer
         raise self._refusal(response, answer)
+
+    def _silence(self, error: Exception) -> ApiError:
+        return ApiError(f"No answer from {self.url} ({error or type(error).__name__}).")
 
     def _refusal(self, response: httpx2.Response, answer: object) -> ApiError:
         status = response.status_code
@@ -99,3 +111,10 @@ class Transport:
 
     def __exit__(self, *_: object) -> None:
         self._http.close()
+
+
+def _json_of(response: httpx2.Response) -> object:
+    try:
+        return response.json()
+    except ValueError:
+        return None

@@ -12,6 +12,7 @@ from tabyard.browser.browser import Browser
 from tabyard.browser.memory import free_memory
 from tabyard.browser.pool import Pool
 from tabyard.browser.programs import find_program
+from tabyard.browser.recorder.recorder import Recorder
 from tabyard.browser.state.starting import take_chrome
 from tabyard.browser.state.summary import Summary, load_summary
 from tabyard.cdp import CdpClosed, CdpError
@@ -35,7 +36,7 @@ from tabyard.hosts.protocol import (
     Started,
     StartOrder,
 )
-from tabyard.hosts.tenant import Tenant
+from tabyard.hosts.tenant import Recording, Tenant
 from tabyard.page.context import restore_context
 from tabyard.store.blobs import Blobs
 
@@ -70,14 +71,17 @@ class LocalHost:
         store_download = functools.partial(self.owner.store_download, order.project_id, order.session_id)
         chrome = await take_chrome(self._pool, order.spec, saved, self._blobs)
         browser = Browser(chrome, order.spec, self._settings.max_file_mb * MB, store_download)
+        recorder = Recorder(browser.tabs, self._settings.max_recording_mb * MB) if order.spec.record else None
         try:
-            await self._prepare(browser, order, summary, ads)
+            await self._prepare(browser, order, summary, ads, recorder)
+            recording = await self._begin_recording(order, recorder) if recorder else None
         except BaseException as error:
             self._tasks.spawn(browser.destroy())
             if isinstance(error, CdpError):
                 raise SESSION_FAILED(f"The browser failed as it started. {error.message}") from error
             raise
-        tenant = self._tenants[order.session_id] = Tenant(browser, lambda: self.owner.wake(order.session_id))
+        tenant = Tenant(browser, lambda: self.owner.wake(order.session_id), recording)
+        self._tenants[order.session_id] = tenant
         self._tallies[chrome.relay.outlet.tally] = order.session_id
         self._tasks.spawn(self._watch(order.session_id, tenant))
         return Started(user_agent=browser.user_agent)
@@ -90,7 +94,10 @@ class LocalHost:
             link.close(CloseCode.GOING_AWAY, reason)
         try:
             with tenant.browser.freezer.running():
-                await tenant.browser.files.settle()
+                try:
+                    await self._finish_recording(tenant)
+                finally:
+                    await tenant.browser.files.settle()
         finally:
             self._stopped.add(tenant.browser.chrome.relay.outlet.tally)
             self._tasks.spawn(tenant.browser.destroy())
@@ -129,7 +136,9 @@ class LocalHost:
         try:
             thawed = tenant.browser.freezer.running if command.thaws else contextlib.nullcontext
             with tenant.in_use() if command.counts_as_activity else thawed():
-                return await command.run(Site(tenant.browser, self._blobs, tenant.touch, tenant.mode))
+                return await command.run(
+                    Site(tenant.browser, self._blobs, tenant.touch, tenant.mode, tenant.mask)
+                )
         except CdpClosed:
             if self._tenants.get(session_id) is not tenant:
                 raise SESSION_ENDED(f"Session {session_id} gave up its browser during the call.") from None
@@ -167,7 +176,12 @@ class LocalHost:
         await self._tasks.drain(timeout=10)
 
     async def _prepare(
-        self, browser: Browser, order: StartOrder, summary: Summary | None, ads: "Engine | None"
+        self,
+        browser: Browser,
+        order: StartOrder,
+        summary: Summary | None,
+        ads: "Engine | None",
+        recorder: Recorder | None,
     ) -> None:
         await browser.start()
         if order.may_be_saved:
@@ -183,7 +197,21 @@ class LocalHost:
         outlet.reroute(order.route)
         await Blocker(browser.tabs, outlet.tally, order.spec.blocking, ads).start()
         browser.chrome.relay.open()
+        if recorder:
+            await recorder.start()
         await browser.state.reopen_tabs()
+
+    async def _begin_recording(self, order: StartOrder, recorder: Recorder) -> Recording:
+        period_id = await self.owner.begin_recording(order.project_id, order.session_id)
+        recorder.save_to(functools.partial(self.owner.store_events, period_id))
+        return Recording(recorder, period_id)
+
+    async def _finish_recording(self, tenant: Tenant) -> None:
+        if recording := tenant.recording:
+            try:
+                await recording.recorder.stop()
+            finally:
+                await self.owner.finish_recording(recording.period_id)
 
     def _tenant(self, session_id: str) -> Tenant:
         if tenant := self._tenants.get(session_id):

@@ -1,7 +1,7 @@
 """What the session layer asks of a host. Links aside, all that crosses this line survives JSON."""
 
 import asyncio
-from collections.abc import AsyncIterable, Callable
+from collections.abc import AsyncIterable, Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import ClassVar, Generic, Protocol, TypeVar
@@ -27,6 +27,8 @@ class Site:
     """Counts as a use of the browser, without waking it."""
     mode: Callable[[], "Mode | None"] = lambda: Mode.RUNNING
     """None once the session has given up this browser."""
+    mask: Callable[[Iterable[str]], None] = lambda _: None
+    """Keeps secrets out of this browser's recording, if it has one. Call it before a page gets them."""
 
 
 class Command(Message, Generic[R]):
@@ -132,3 +134,10 @@ class HostOwner(Protocol):
     async def store_download(
         self, project_id: str, session_id: str, name: str, chunks: AsyncIterable[bytes]
     ) -> str: ...
+
+    async def begin_recording(self, project_id: str, session_id: str) -> str:
+        """Answers the ID of a new live period."""
+
+    async def store_events(self, period_id: str, number: int, lines: bytes) -> None: ...
+
+    async def finish_recording(self, period_id: str) -> None: ...

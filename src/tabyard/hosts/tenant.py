@@ -3,16 +3,27 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from dataclasses import dataclass
 
 from tabyard.browser.browser import Browser
+from tabyard.browser.recorder.recorder import Recorder
 from tabyard.hosts.link import ChromeLink
 from tabyard.hosts.protocol import BrowserGone, BrowserReport, Mode
 
 
+@dataclass(frozen=True)
+class Recording:
+    recorder: Recorder
+    period_id: str
+
+
 class Tenant:
-    def __init__(self, browser: Browser, wake: Callable[[], Awaitable[object]]) -> None:
+    def __init__(
+        self, browser: Browser, wake: Callable[[], Awaitable[object]], recording: Recording | None = None
+    ) -> None:
         self.browser = browser
+        self.recording = recording
         self.links: set[ChromeLink] = set()
         self._wake = wake
         self._mode = Mode.RUNNING
@@ -44,6 +55,10 @@ class Tenant:
             await (self._not_held.wait() if self._mode is Mode.HELD else self._wake())
         if self._gone:
             raise BrowserGone
+
+    def mask(self, secrets: Iterable[str]) -> None:
+        if self.recording:
+            self.recording.recorder.secrets.add(secrets)
 
     def touch(self) -> None:
         self._last_active = time.monotonic()

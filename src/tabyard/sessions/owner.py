@@ -39,3 +39,12 @@ class Owner:
         self, project_id: str, session_id: str, name: str, chunks: AsyncIterable[bytes]
     ) -> str:
         return await self._files.store_download(project_id, session_id, name, chunks)
+
+    async def begin_recording(self, project_id: str, session_id: str) -> str:
+        return await self._recordings.begin(project_id, session_id)
+
+    async def store_events(self, period_id: str, number: int, lines: bytes) -> None:
+        await self._recordings.append(period_id, number, lines)
+
+    async def finish_recording(self, period_id: str) -> None:
+        await self._recordings.finish(period_id)

@@ -34,6 +34,14 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", name="uq_organisations_name"),
     )
     op.create_table(
+        "password_attempts",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("subject", sa.String(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_password_attempts"),
+    )
+    op.create_index("ix_password_attempts_subject", "password_attempts", ["subject"], unique=False)
+    op.create_table(
         "prices",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("meter", sa.String(), nullable=False),
@@ -55,6 +63,34 @@ def upgrade() -> None:
         sa.UniqueConstraint("subject_id", "action", name="uq_budgets_subject_id_action"),
     )
     op.create_index("ix_budgets_organisation_id", "budgets", ["organisation_id"], unique=False)
+    op.create_table(
+        "invitations",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("organisation_id", sa.String(), nullable=False),
+        sa.Column("email", sa.String(), nullable=True),
+        sa.Column("role", sa.String(), nullable=False),
+        sa.Column("made_by", sa.String(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["organisation_id"], ["organisations.id"], name="fk_invitations_organisation_id"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_invitations"),
+        sa.UniqueConstraint("digest", name="uq_invitations_digest"),
+    )
+    op.create_table(
+        "members",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("organisation_id", sa.String(), nullable=False),
+        sa.Column("email", sa.String(), nullable=False),
+        sa.Column("role", sa.String(), nullable=False),
+        sa.Column("password_hash", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("signed_in_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["organisation_id"], ["organisations.id"], name="fk_members_organisation_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_members"),
+        sa.UniqueConstraint("email", "organisation_id", name="uq_members_email_organisation_id"),
+    )
     op.create_table(
         "projects",
         sa.Column("id", sa.String(), nullable=False),
@@ -164,6 +200,29 @@ def upgrade() -> None:
         "ix_profiles_project_id_created_at_id", "profiles", ["project_id", "created_at", "id"], unique=False
     )
     op.create_table(
+        "recording_periods",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("project_id", sa.String(), nullable=False),
+        sa.Column("session_id", sa.String(), nullable=False),
+        sa.Column("started_at", sa.DateTime(), nullable=False),
+        sa.Column("saved_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_recording_periods_project_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_recording_periods"),
+    )
+    op.create_index("ix_recording_periods_saved_at", "recording_periods", ["saved_at"], unique=False)
+    op.create_index("ix_recording_periods_session_id", "recording_periods", ["session_id"], unique=False)
+    op.create_table(
+        "sign_ins",
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("member_id", sa.String(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["member_id"], ["members.id"], name="fk_sign_ins_member_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("digest", name="pk_sign_ins"),
+    )
+    op.create_index("ix_sign_ins_member_id", "sign_ins", ["member_id"], unique=False)
+    op.create_table(
         "tool_results",
         sa.Column("handle", sa.String(), nullable=False),
         sa.Column("project_id", sa.String(), nullable=False),
@@ -187,6 +246,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("day", "project_id", "key_id", "meter", "price", name="pk_ledger"),
     )
     op.create_index("ix_ledger_organisation_id_day", "ledger", ["organisation_id", "day"], unique=False)
+    op.create_table(
+        "recording_segments",
+        sa.Column("period_id", sa.String(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("blob_key", sa.String(), nullable=False),
+        sa.Column("events", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["period_id"], ["recording_periods.id"], name="fk_recording_segments_period_id"
+        ),
+        sa.PrimaryKeyConstraint("period_id", "number", name="pk_recording_segments"),
+    )
     op.create_table(
         "session_ledger",
         sa.Column("session_id", sa.String(), nullable=False),
@@ -293,6 +363,20 @@ def upgrade() -> None:
     op.create_index("ix_tool_leases_key_id", "tool_leases", ["key_id"], unique=False)
     op.create_index("ix_tool_leases_lapses_at", "tool_leases", ["lapses_at"], unique=False)
     op.create_index("ix_tool_leases_project_id", "tool_leases", ["project_id"], unique=False)
+    op.create_table(
+        "handoffs",
+        sa.Column("session_id", sa.String(), nullable=False),
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("reason", sa.LargeBinary(), nullable=False),
+        sa.Column("outcome", sa.String(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name="fk_handoffs_session_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("session_id", name="pk_handoffs"),
+    )
+    op.create_index("ix_handoffs_expires_at", "handoffs", ["expires_at"], unique=False)
     op.create_table(
         "session_events",
         sa.Column("id", sa.Integer(), nullable=False),

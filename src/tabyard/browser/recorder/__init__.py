@@ -1,0 +1,1 @@
+"""Records what a browser shows, as one stream of rrweb events."""

@@ -1,0 +1,61 @@
+// The only part that runs in the page's own world. It tells the recorder of changes that leave no trace in
+// the DOM, by an event named `signal`, and can learn nothing from it.
+const { apply, getOwnPropertyDescriptor, defineProperty } = Reflect;
+const { dispatchEvent } = EventTarget.prototype;
+const { CustomEvent, Proxy } = window;
+const adopted = new WeakSet();
+
+function tell(node, kind, text = "") {
+  apply(dispatchEvent, node, [new CustomEvent(signal, { detail: `${kind} ${text}`, composed: true })]);
+}
+
+function after(type, name, hook) {
+  const descriptor = getOwnPropertyDescriptor(type.prototype, name);
+  const part = descriptor.set ? "set" : "value";
+  descriptor[part] = new Proxy(descriptor[part], {
+    apply(original, self, given) {
+      const result = apply(original, self, given);
+      try {
+        hook(self, given, result);
+      } catch {
+        // The page's call must succeed whatever becomes of the recording.
+      }
+      return result;
+    },
+  });
+  defineProperty(type.prototype, name, descriptor);
+}
+
+function sheetChanged(sheet, kind = "stale", text = "") {
+  if (sheet?.ownerNode) tell(sheet.ownerNode, kind, text);
+  else if (adopted.has(sheet)) tell(document, "stale");
+}
+
+after(CSSStyleSheet, "insertRule", (sheet, [rule], index) => sheetChanged(sheet, "insert", `${index} ${rule}`));
+after(CSSStyleSheet, "deleteRule", (sheet, [index]) => sheetChanged(sheet, "delete", `${index}`));
+for (const name of ["addRule", "removeRule", "replace", "replaceSync"]) {
+  after(CSSStyleSheet, name, (sheet) => sheetChanged(sheet));
+}
+for (const name of ["insertRule", "deleteRule"]) {
+  after(CSSGroupingRule, name, (rule) => sheetChanged(rule.parentStyleSheet));
+}
+for (const name of ["setProperty", "removeProperty"]) {
+  after(CSSStyleDeclaration, name, (style) => style.parentRule && sheetChanged(style.parentRule.parentStyleSheet));
+}
+for (const type of [Document, ShadowRoot]) {
+  after(type, "adoptedStyleSheets", (root) => {
+    for (const sheet of root.adoptedStyleSheets) adopted.add(sheet);
+    tell(root.host ?? root, "stale");
+  });
+}
+after(Element, "attachShadow", (host) => tell(host, "stale"));
+for (const [type, name] of [
+  [HTMLInputElement, "value"],
+  [HTMLInputElement, "checked"],
+  [HTMLTextAreaElement, "value"],
+  [HTMLSelectElement, "value"],
+  [HTMLSelectElement, "selectedIndex"],
+  [HTMLOptionElement, "selected"],
+]) {
+  after(type, name, (field) => tell(field, "value"));
+}
