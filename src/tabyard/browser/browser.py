@@ -17,6 +17,7 @@ from tabyard.page.agent.driver import Driver, Surroundings
 from tabyard.page.computer import Computer
 from tabyard.page.navigation import endpoint_of
 from tabyard.page.tabs import Tabs
+from tabyard.page.view.live import LiveView
 from tabyard.page.view.side import SideChannels
 from tabyard.page.view.thumbnails import Thumbnails
 
@@ -71,6 +72,10 @@ class Browser:
     def thumbnails(self) -> Thumbnails:
         return Thumbnails(self.tabs, self.part(SideChannels))
 
+    @functools.cached_property
+    def view(self) -> LiveView:
+        return LiveView(self.tabs, self.part(SideChannels), self._dialogs, self.files.resolve)
+
     async def start(self) -> None:
         await asyncio.gather(self._emulation.start(), self.files.start())
 
@@ -90,6 +95,8 @@ class Browser:
 
     async def destroy(self) -> None:
         try:
+            if "view" in vars(self):
+                await self.view.close()
             await self.state.close()
             await self.files.close()
         finally:

@@ -16,12 +16,14 @@ def describe_dialog(dialog: Json) -> str:
     return f"a dialog ({dialog['type']}: {dialog['message'][:500]!r})"
 
 
-async def deliver(tab: Tab, method: str, params: Json | None = None) -> Json:
+async def deliver(
+    tab: Tab, method: str, params: Json | None = None, *, timeout: float = INPUT_TIMEOUT
+) -> Json:
     """Chrome answers once the page has handled an event, which a dialog puts off until it closes."""
     if tab.dialog:
         raise Interrupted(f"The page shows {describe_dialog(tab.dialog)}.")
     dialog: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
-    sending = asyncio.create_task(tab.channel.send(method, params, timeout=INPUT_TIMEOUT))
+    sending = asyncio.create_task(tab.channel.send(method, params, timeout=timeout))
 
     def opened(event: Json) -> None:
         if not dialog.done():

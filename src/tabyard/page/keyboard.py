@@ -14,6 +14,11 @@ _DISPATCH = "Input.dispatchKeyEvent"
 _EDITING = {"a": "selectAll", "c": "copy", "x": "cut", "v": "paste", "z": "undo", "Z": "redo", "y": "redo"}
 
 
+def editing_commands(key: str, modifiers: int) -> list[str]:
+    command = _EDITING.get(key) if modifiers & (CONTROL | META) and not modifiers & ALT else None
+    return [command] if command else []
+
+
 class Keyboard:
     """Remembers which keys are down. Any call may raise `Interrupted`."""
 
@@ -62,8 +67,7 @@ class Keyboard:
         if key.text and not shortcut:
             text = key.shifted().text if self.modifiers & SHIFT else key.text
             return event | {"type": "keyDown", "text": text, "unmodifiedText": text}
-        command = _EDITING.get(event["key"]) if shortcut & (CONTROL | META) and not shortcut & ALT else None
-        return event | {"type": "rawKeyDown", "commands": [command] if command else []}
+        return event | {"type": "rawKeyDown", "commands": editing_commands(event["key"], shortcut)}
 
     def _releasing(self, key: Key) -> Json:
         if key in self._held:

@@ -31,13 +31,26 @@ class Addresses:
         # Users append viewer options as text, so this must not have one.
         return f"/view/{session.id}/{token}"
 
+    def handoff_path(self, session: Session, handoff_id: str) -> str:
+        token = self._keyring.sign("handoff", session.id, session.link_salt, handoff_id)
+        return f"/view/{session.id}/{token}"
+
+    async def session(self, session_id: str) -> Session | None:
+        """The session that an address names. Its token has yet to be checked."""
+        return await self._records.get(session_id)
+
     async def redeem(self, session_id: str, token: str, *accepted: Grant) -> tuple[Session, Grant]:
-        session = await self._records.get(session_id)
-        if session and session.state is not State.ENDED:
+        session = await self.session(session_id)
+        if session and (grant := self.granted(session, token, *accepted)):
+            return session, grant
+        raise INVALID_LINK("This address is wrong, or its session has ended.")
+
+    def granted(self, session: Session, token: str, *accepted: Grant) -> Grant | None:
+        if session.state is not State.ENDED:
             for grant in accepted:
                 if hmac.compare_digest(token.encode(), self._token(session, grant).encode()):
-                    return session, grant
-        raise INVALID_LINK("This address is wrong, or its session has ended.")
+                    return grant
+        return None
 
     def _token(self, session: Session, grant: Grant) -> str:
         return self._keyring.sign("session", grant, session.id, session.link_salt)

@@ -17,7 +17,7 @@ class Connections:
 
     @contextlib.contextmanager
     def admitted_by(self, authority: str, connection: Closable) -> Iterator[None]:
-        """`authority` is a key's ID, or the salt of a session's addresses."""
+        """`authority` is a key's or a handoff's ID, or the salt of a session's addresses."""
         self._open[connection] = authority
         try:
             yield

@@ -8,11 +8,13 @@ from tabyard.core.settings import Settings
 from tabyard.core.states import State
 from tabyard.hosts.commands.agent import Act, Leave, Look, Read
 from tabyard.page.agent.replies import Acted
+from tabyard.sessions.handoffs import Handoffs
 from tabyard.sessions.model import Face, Session
 from tabyard.sessions.service import Sessions
 from tabyard.tools.answers import Data, action_report, epoch_ms, http_error, present, verdict, written
 from tabyard.tools.content import Wanted, extraction_method
 from tabyard.tools.errors import SESSION_NOT_FOUND
+from tabyard.tools.handing_over import hand_over, wait_or_cancel
 from tabyard.tools.leases import Lease, Leases
 from tabyard.tools.limits import check_actions
 from tabyard.tools.opening import Opener
@@ -28,14 +30,20 @@ _TAKES: dict[Operation, set[str]] = {
     "screenshot": {"session_id", *_PICTURE},
     "close": {"session_id"},
     "list": set(),
+    "handoff": {"session_id", "reason", "expires_in"},
+    "wait_handoff": {"session_id"},
+    "cancel_handoff": {"session_id"},
 }
 
 
 class BrowserSessions:
-    def __init__(self, sessions: Sessions, opener: Opener, leases: Leases, settings: Settings) -> None:
+    def __init__(
+        self, sessions: Sessions, opener: Opener, leases: Leases, handoffs: Handoffs, settings: Settings
+    ) -> None:
         self._sessions = sessions
         self._opener = opener
         self._leases = leases
+        self._handoffs = handoffs
         self._settings = settings
 
     async def run(self, caller: Caller, call: SessionCall, warnings: list[str]) -> Data:
@@ -47,6 +55,8 @@ class BrowserSessions:
                 data = await self._list(caller)
             case "close":
                 data = await self._close(await self._session(caller, call))
+            case "handoff" | "wait_handoff" | "cancel_handoff":
+                data = await self._hand_over(caller, await self._session(caller, call), call, warnings)
             case _:
                 data = await self._use(await self._session(caller, call), call)
         return {"success": True, "operation": call.operation} | data
@@ -66,7 +76,21 @@ class BrowserSessions:
         ]
         return {"count": len(listed), "sessions": listed}
 
+    async def _hand_over(
+        self, caller: Caller, session: Session, call: SessionCall, warnings: list[str]
+    ) -> Data:
+        lease = await self._leases.attach(session)
+        if call.operation == "handoff":
+            data = await hand_over(self._handoffs, caller, session, call, warnings)
+        else:
+            data = await wait_or_cancel(self._handoffs, session, call)
+        # The person may have gone anywhere, so the address that the lease remembers is left out.
+        described = _described(await self._leases.touch(lease, lease.url or ""))
+        return {name: value for name, value in described.items() if name != "url"} | data
+
     async def _close(self, session: Session) -> Data:
+        if handoff := await self._handoffs.current(session):
+            await self._handoffs.cancel(handoff)
         lease = await self._leases.find(session)
         owned = lease is not None and lease.owned
         if owned:
@@ -79,6 +103,7 @@ class BrowserSessions:
     async def _use(self, session: Session, call: SessionCall) -> Data:
         if call.operation == "act":
             check_actions(call.actions, self._settings)
+            await self._handoffs.require_none(session)
         lease = await self._leases.attach(session)
         work = {"snapshot": self._look, "act": self._act, "read": self._read, "screenshot": self._photograph}
         url, data = await work[call.operation](session, lease, call)

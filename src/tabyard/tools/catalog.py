@@ -15,6 +15,9 @@ OPERATION_CREDITS: dict[Operation, int] = {
     "screenshot": 1,
     "close": 1,
     "list": 1,
+    "handoff": 1,
+    "wait_handoff": 0,
+    "cancel_handoff": 0,
 }
 
 
@@ -32,11 +35,12 @@ TOOLS: dict[str, Tool] = {
     "browser_session": Tool(
         "Keep a browser open between calls. open a URL, take a snapshot to get refs such as @e1, act on "
         "those refs, read the page or take a screenshot, then close. A ref is refused once the page has "
-        "navigated or its element has changed, and the refusal comes with a fresh snapshot.",
+        "navigated or its element has changed, and the refusal comes with a fresh snapshot. handoff "
+        "gives a link with which a person takes over, and wait_handoff waits until they are done.",
         SessionCall,
         OPERATION_CREDITS["open"],
         {"operation": "open", "url": "https://example.com/login"},
-        "open costs 3, read 2, and every other operation 1.",
+        "open costs 3, read 2, wait_handoff and cancel_handoff nothing, and every other operation 1.",
     ),
     "scrape_with_actions": Tool(
         "Load a URL in a fresh browser, run actions, answer the page's content and close the browser. "

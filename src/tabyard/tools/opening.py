@@ -10,6 +10,7 @@ from tabyard.hosts.commands.agent import Act
 from tabyard.page.agent.replies import Where
 from tabyard.page.navigation import web_address
 from tabyard.profiles.service import Profiles
+from tabyard.sessions.handoffs import Handoffs
 from tabyard.sessions.model import Face, Options, Session, SessionRequest
 from tabyard.sessions.names import checked_name
 from tabyard.sessions.service import Sessions
@@ -21,10 +22,13 @@ from tabyard.tools.requests import NO_EVASION, SessionCall, required, unavailabl
 
 
 class Opener:
-    def __init__(self, sessions: Sessions, profiles: Profiles, leases: Leases, settings: Settings) -> None:
+    def __init__(
+        self, sessions: Sessions, profiles: Profiles, leases: Leases, handoffs: Handoffs, settings: Settings
+    ) -> None:
         self._sessions = sessions
         self._profiles = profiles
         self._leases = leases
+        self._handoffs = handoffs
         self._settings = settings
 
     async def open(self, caller: Caller, call: SessionCall, warnings: list[str]) -> tuple[Lease, Where]:
@@ -39,6 +43,8 @@ class Opener:
         async with self._leases.reserve(caller, request.name) as place:
             session, made = await self._sessions.obtain(caller, request, any_kind=True)
             try:
+                if url and not made:
+                    await self._handoffs.require_none(session)
                 where = await self._load(session, url, call, min(ttl, activity_ttl))
                 lease = Lease.starting(session.id, session.project_id, ttl, activity_ttl)
                 lease = dataclasses.replace(lease, key_id=place.key_id, name=session.name, url=where.url)

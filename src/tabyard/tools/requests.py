@@ -11,7 +11,18 @@ from tabyard.core.errors import INVALID_REQUEST, NOT_AVAILABLE, TabyardError
 from tabyard.core.fields import UserAgent
 from tabyard.core.validation import explain
 
-Operation = Literal["open", "snapshot", "act", "read", "screenshot", "close", "list"]
+Operation = Literal[
+    "open",
+    "snapshot",
+    "act",
+    "read",
+    "screenshot",
+    "close",
+    "list",
+    "handoff",
+    "wait_handoff",
+    "cancel_handoff",
+]
 ContentFormat = Literal["markdown", "html", "text", "json"]
 Entity = Literal["EMAIL", "PHONE", "FINANCIAL", "SECRET"]
 Width = Annotated[int, Field(ge=800, le=1920)]
@@ -66,7 +77,9 @@ class SessionCall(PageRequest):
     activity_ttl: int | None = Field(None, description="open: seconds that it may go unused.")
     viewport: Viewport | None = None
     stealth: bool = False
-    timeout: Timeout = Field(30_000, description="open, act: ms for each navigation.")
+    timeout: Timeout = Field(
+        30_000, description="open, act: ms for each navigation. wait_handoff: ms to wait."
+    )
 
     interactive_only: bool = Field(True, description="snapshot: false adds the page's text.")
     max_nodes: int = Field(200, ge=1, le=1000)
@@ -85,6 +98,9 @@ class SessionCall(PageRequest):
     format: Literal["png", "jpeg"] = "png"
     quality: int = Field(80, ge=0, le=100)
     selector: Selector | None = Field(None, description="screenshot: only this element.")
+
+    reason: str | None = Field(None, max_length=500, description="handoff: what the person should do.")
+    expires_in: int | None = Field(None, ge=1, le=86_400, description="handoff: seconds that they have.")
 
 
 class ProxyRotation(Asked):

@@ -17,6 +17,7 @@ from tabyard.tools.browser_session import BrowserSessions
 from tabyard.tools.catalog import OPERATION_CREDITS, Tool, find_tool
 from tabyard.tools.chain import scrape_with_actions
 from tabyard.tools.excerpts import check_call, excerpt, preview, size
+from tabyard.tools.handing_over import LINK
 from tabyard.tools.leases import Leases
 from tabyard.tools.opening import Opener
 from tabyard.tools.redaction import Redactor
@@ -50,20 +51,29 @@ class Tools:
         self._sessions = sessions
         self._leases = leases
         self._results = results
+        self._handoffs = handoffs
         self._ledger = ledger
         self._tasks = Tasks()
         self._settings = settings
-        opener = Opener(sessions, profiles, leases, settings)
-        self._browser_sessions = BrowserSessions(sessions, opener, leases, settings)
+        opener = Opener(sessions, profiles, leases, handoffs, settings)
+        self._browser_sessions = BrowserSessions(sessions, opener, leases, handoffs, settings)
 
-    async def call(self, caller: Caller, name: str, arguments: Mapping[str, Any]) -> ToolResult:
-        """Checks the caller's scopes too. A refusal is a TabyardError; a failed action is a result."""
+    async def call(
+        self, caller: Caller, name: str, arguments: Mapping[str, Any], *, base_url: str = ""
+    ) -> ToolResult:
+        """Checks the caller's scopes too. A refusal is a TabyardError; a failed action is a result.
+
+        `base_url` is the server's address as the caller knows it, which begins any link in the answer.
+        """
         tool = find_tool(name)
         call = parse(tool.request, arguments)
         work = self._charged(caller, tool, call)
         # A caller that hangs up must not leave a lasting session with half a word typed or a button down.
-        lasting = isinstance(call, SessionCall) and call.operation != "open"
-        return await (self._tasks.finish(work) if lasting else work)
+        lasting = isinstance(call, SessionCall) and call.operation not in ("open", "wait_handoff")
+        result = await (self._tasks.finish(work) if lasting else work)
+        if path := result.data.get(LINK):
+            result.data[LINK] = base_url + path
+        return result
 
     async def _charged(self, caller: Caller, tool: Tool, call: Asked) -> ToolResult:
         result = await self._answer(caller, tool, call)
@@ -82,18 +92,21 @@ class Tools:
         warnings = [] if call.respect_robots else ["robots.txt was not consulted for this call."]
         data = await self._run(caller, call, warnings)
         pictures = {key: data.pop(key) for key in _PICTURES if key in data}
+        # Not to be redacted, nor kept where another key could read it.
+        link = {LINK: data.pop(LINK)} if LINK in data else {}
         if redactor:
             data = await asyncio.to_thread(redactor.value, data)
             if any(pictures.values()):
                 warnings.append("redact_pii does not reach into screenshots.")
         data = await self._fitted(caller, call, data)
         return ToolResult(
-            data | pictures, OPERATION_CREDITS[operation] if operation else tool.credits, warnings
+            data | pictures | link, OPERATION_CREDITS[operation] if operation else tool.credits, warnings
         )
 
     async def sweep(self) -> None:
         await self._leases.sweep()
         await self._results.sweep()
+        await self._handoffs.sweep()
 
     async def _run(
         self, caller: Caller, call: SessionCall | ChainCall | ScrapeCall, warnings: list[str]

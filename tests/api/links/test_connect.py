@@ -45,7 +45,7 @@ async def test_connecting_takes_the_right_authority(server, http):
 async def test_addresses_die_with_their_session(server, http):
     session = await create(http)
     async with server.http(None) as anyone, wire(session["websocketUrl"]) as client:
-        assert "data:image/jpeg" in (await anyone.get(session["debugUrl"] + "?interactive=true")).text
+        assert (await anyone.get(session["debugUrl"] + "?interactive=true")).status_code == 200
         await release(http, session)
         goodbye = await client.goodbye()
         assert (goodbye.code, goodbye.reason) == (1001, "The session ended: user_requested.")

@@ -12,7 +12,7 @@ from tabyard.tools.requests import SessionCall, parse
 
 # A new field goes either into the listing or here.
 FOR_PROGRAMS = {
-    *("redact_pii", "max_inline_chars", "stealth", "quality", "escalate", "escalate_engine"),
+    *("redact_pii", "max_inline_chars", "stealth", "quality", "escalate", "escalate_engine", "expires_in"),
     *("maxRetries", "captureIntermediateStates", "extractionOptions", "formAutoFill", "browserOptions"),
 }
 ACTION_FIELDS_FOR_PROGRAMS = {

@@ -84,7 +84,7 @@ _ACTION_IN_BRIEF = _object(
 ) | {"additionalProperties": True}
 
 _SESSION = {
-    "operation": _choice("open snapshot act read screenshot close list"),
+    "operation": _choice("open snapshot act read screenshot close list handoff wait_handoff cancel_handoff"),
     "session_id": _of("string", "The sessionId from open. Needed by all but open and list"),
     "url": _of("string", "open: an http or https address"),
     "name": _of("string", "open: a named browser, made if new, that keeps its logins after close"),
@@ -107,6 +107,9 @@ _SESSION = {
     "selector": _of("string", "screenshot: only this element"),
     "full_page": _of("boolean", "screenshot: the whole page"),
     "format": _choice("png jpeg", "screenshot"),
+    "reason": _of(
+        "string", "handoff: what a person must do, such as log in. Give them handoffUrl, then wait_handoff"
+    ),
 }
 _CHAIN = {
     "url": _TEXT,

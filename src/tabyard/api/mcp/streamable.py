@@ -14,6 +14,7 @@ from tabyard.api.hangup import unless_hung_up
 from tabyard.api.mcp.server import make_server, refusal
 from tabyard.api.mcp.text import Data
 from tabyard.api.services import Services
+from tabyard.api.urls import public_urls
 from tabyard.core.errors import INTERNAL, TOO_LARGE, TabyardError
 from tabyard.core.ids import new_id
 from tabyard.core.settings import MB
@@ -23,9 +24,11 @@ log = structlog.get_logger()
 
 
 async def answer(request: Request, caller: Caller, services: Services) -> Response:
+    urls = await public_urls(request)
+
     async def run(name: str, arguments: dict[str, Any]) -> tuple[Data, Sequence[str]]:
         try:
-            result = await services.tools.call(caller, name, arguments)
+            result = await services.tools.call(caller, name, arguments, base_url=urls.base)
         except TabyardError as error:
             return _refusal(error)
         except Exception:  # The SDK would show the caller the exception's own text.

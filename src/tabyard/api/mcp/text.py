@@ -17,6 +17,7 @@ _BOOKKEEPING = frozenset(
             "failedActions",
             "actionsExecuted",
             "result_expires_at",
+            "handoffExpiresAt",
         ),
     }
 )

@@ -13,6 +13,7 @@ from tabyard.api.auth import AnyKey
 from tabyard.api.hangup import unless_hung_up
 from tabyard.api.services import Served
 from tabyard.api.tools.envelopes import ROOT, ToolFailure, ToolSuccess
+from tabyard.api.urls import Urls
 from tabyard.tools.catalog import TOOLS, find_tool
 
 router = APIRouter(
@@ -40,10 +41,11 @@ async def run_tool(
     request: Request,
     caller: AnyKey,
     services: Served,
+    urls: Urls,
 ) -> Response:
     """Run a tool. `read_result` and the `list` operation need the read scope, and the rest need write."""
     began = time.monotonic()
-    result = await unless_hung_up(request, services.tools.call(caller, name, arguments))
+    result = await unless_hung_up(request, services.tools.call(caller, name, arguments, base_url=urls.base))
     envelope = ToolSuccess(
         data=result.data,
         credits_used=result.credits,

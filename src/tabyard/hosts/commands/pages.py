@@ -2,7 +2,6 @@
 
 from tabyard.core.spec import Message
 from tabyard.hosts.protocol import Command, Mode, Site
-from tabyard.page.capture import screenshot
 
 
 class PageInfo(Message):
@@ -27,17 +26,6 @@ class Touch(Command[None]):
 
     async def run(self, site: Site) -> None:
         return None
-
-
-class Glimpse(Command[bytes]):
-    """A JPEG of one tab, or of the active one."""
-
-    page_id: str | None = None
-
-    async def run(self, site: Site) -> bytes:
-        tabs = site.browser.tabs
-        tab = tabs.get(self.page_id or "") or await tabs.active()
-        return await screenshot(tab, format="jpeg", quality=70)
 
 
 class Thumbnail(Command[bytes | None]):
