@@ -67,9 +67,12 @@ def handle_errors(app: FastAPI) -> None:
     app.router.default = _no_route
 
 
+def no_such_route(kind: str = "route") -> TabyardError:
+    return NOT_FOUND(f"There is no such {kind}. /docs lists the routes; a base URL should not end in /v1.")
+
+
 async def _no_route(scope: Scope, _receive: Receive, _send: Send) -> None:
-    kind = "route" if scope["type"] == "http" else "WebSocket route"
-    raise NOT_FOUND(f"There is no such {kind}. /docs lists the routes; a base URL should not end in /v1.")
+    raise no_such_route("route" if scope["type"] == "http" else "WebSocket route")
 
 
 async def _refuse(connection: HTTPConnection, raised: Exception) -> Response | None:

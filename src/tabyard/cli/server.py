@@ -11,10 +11,12 @@ from collections.abc import Generator
 import uvicorn
 import uvloop
 
+from tabyard.accounts.invitations import join_path
 from tabyard.api.app import create_app
 from tabyard.api.handover import HandoverProtocol
 from tabyard.api.services import Services
 from tabyard.cli.wiring import open_services
+from tabyard.console import routes as console
 from tabyard.core.errors import SetupError
 from tabyard.core.logs import configure_logging
 from tabyard.core.settings import Settings
@@ -57,7 +59,7 @@ async def _serve(settings: Settings, listener: socket.socket) -> None:
         asyncio.get_running_loop().add_signal_handler(stop_signal, stopping.set)
     async with open_services(settings) as services:
         config = uvicorn.Config(
-            create_app(services),
+            create_app(services, console.router),
             http="httptools",
             ws=HandoverProtocol,
             ws_per_message_deflate=False,
@@ -69,7 +71,10 @@ async def _serve(settings: Settings, listener: socket.socket) -> None:
             timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=_REQUEST_GRACE_SECONDS,
         )
-        _announce(settings, listener, await services.accounts.bootstrap())
+        is_new = await services.members.is_new_installation()
+        first_key = await services.accounts.bootstrap()
+        first_link = join_path(await services.members.invitations.first()) if is_new else None
+        _announce(settings, listener, first_key, first_link)
         gc.freeze()  # What exists now lasts, and full collections need not walk it again.
         await _Server(config, stopping, services).serve([listener])
 
@@ -84,10 +89,20 @@ def _listen(settings: Settings) -> socket.socket:
         ) from None
 
 
-def _announce(settings: Settings, listener: socket.socket, first_key: str | None) -> None:
+def _announce(
+    settings: Settings, listener: socket.socket, first_key: str | None, first_link: str | None
+) -> None:
     address, port = listener.getsockname()[:2]
     url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
-    lines = [f"Tabyard is listening on {url}", f"API reference: {settings.public_url or url}/docs"]
+    base = settings.public_url or url
+    lines = [f"Tabyard is listening on {url}", f"Dashboard: {base}/dashboard", f"API reference: {base}/docs"]
+    if first_link:
+        lines += [
+            "",
+            "Sign in to the dashboard with this link. It works once, within a day:",
+            "",
+            f"  {base}{first_link}",
+        ]
     if first_key:
         lines += [
             "",

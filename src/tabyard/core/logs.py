@@ -17,6 +17,7 @@ _PATTERNS = [
     (re.compile(r"\?[^\s\"]+"), f"?{_HIDDEN}"),
     (re.compile(r"(?<=://)[^\s/]+@"), f"{_HIDDEN}@"),
     (re.compile(r"(/view/[^\s/]+/|/links/\w+/)(?!\{)[^\s\"']+"), rf"\1{_HIDDEN}"),  # But not a template.
+    (re.compile(r"(/dashboard/join/)(?!\{)[^\s\"']+"), rf"\1{_HIDDEN}"),
     (re.compile(r"\btby_[\w-]+"), _HIDDEN),
 ]
 

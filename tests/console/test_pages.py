@@ -1,0 +1,221 @@
+"""The dashboard in a real browser."""
+
+import html
+import re
+from pathlib import Path
+
+import pytest
+from playwright.async_api import expect
+
+from tabyard.browser.programs import find_program
+from tabyard.core.settings import Settings
+from tabyard.core.spec import Kind
+from tests.support.dashboard import PASSWORD, joined, link_for
+from tests.support.site import Reply
+from tests.support.waiting import PATIENCE, until
+
+HOSTILE = """"'></title><img data-planted src=x onerror=alert(1)><script>alert(2)</script>{{7*7}}"""
+expect.set_options(timeout=PATIENCE * 1000)
+
+
+@pytest.fixture(scope="module")
+async def viewer(playwright):
+    program = find_program(Kind.SHELL, Settings()) or find_program(Kind.HEADLESS, Settings())
+    async with await playwright.chromium.launch(executable_path=program) as browser:
+        yield browser
+
+
+@pytest.fixture
+async def page(viewer, server, team):
+    """An owner's tab. It must end with no script error, dialog, CSP report or request to another host."""
+    async with await viewer.new_context(base_url=f"{server.url}/dashboard/projects/{team}/") as context:
+        page, faults = await context.new_page(), []
+        page.on("pageerror", faults.append)
+        page.on("dialog", faults.append)
+        page.on(
+            "console",
+            lambda said: (
+                "Content Security" in said.text
+                and "/dashboard" in said.location["url"]
+                and faults.append(said)
+            ),
+        )
+        page.on(
+            "request",
+            lambda sent: sent.url.startswith((server.url, "data:", "blob:")) or faults.append(sent.url),
+        )
+        await page.goto(await link_for(server, team))
+        await page.get_by_label("Email").fill(f"owner@{team}.test")
+        await page.get_by_label("Password").fill(PASSWORD)
+        await page.keyboard.press("Enter")
+        await page.wait_for_url("**/browsers")
+        yield page
+        assert faults == []
+
+
+async def press(page, name):
+    scope = page.locator("dialog[open]") if await page.locator("dialog[open]").count() else page
+    await scope.get_by_role("button", name=name, exact=True).click()
+
+
+async def test_every_page_keeps_hostile_text_as_text(page, api, site, connect):
+    named = await api.post("/v1/browsers", json={"name": HOSTILE})
+    assert named.json()["code"] == "invalid_name"
+    wanted = {"name": "x" * 64, "kind": "shell", "metadata": {"name": HOSTILE}}
+    browser = (await api.post("/v1/browsers", json=wanted)).json()
+    tab = await connect(browser["cdp_url"])
+    await tab.goto(site.add("/", f"<title>{html.escape(HOSTILE)}</title><h1>Hello</h1>"))
+    upload = {
+        "files": {"file": ("a.html", b"<script>alert(3)</script>")},
+        "data": {"path": "<i data-planted>.html"},
+    }
+    (await api.post(f"/v1/sessions/{browser['id']}/files", **upload)).raise_for_status()
+    (await api.post("/v1/profiles", json={"name": HOSTILE, "site": site.url()})).raise_for_status()
+    key = (await api.post("/v1/admin/keys", json={"name": HOSTILE})).json()
+    options = {"kind": "shell", "metadata": {"name": HOSTILE}}
+    ended = await api.post("/v1/sessions", json={"tabyard": options}, headers={"steel-api-key": key["key"]})
+    await api.post(f"/v1/sessions/{ended.json()['id']}/release")
+    budget = {"scope": "key", "subject_id": key["id"], "amount": "0", "action": "warn"}
+    (await api.put("/v1/admin/budgets", json=budget)).raise_for_status()
+
+    # Each page shows it at least once, in the banner of the spent budget.
+    shown = {
+        "browsers": 4,
+        f"browsers?q=name={HOSTILE}": 4,
+        f"browsers/{browser['id']}": 3,
+        f"browsers/{ended.json()['id']}": 3,
+        "profiles": 2,
+        "usage": 3,
+        "usage?by=session&chart=awake": 2,
+        "usage?by=day&within=organisation&period=90d": 2,
+        "keys": 2,
+        "members": 1,
+        "audit": 3,
+        "account": 1,
+    }
+    for path, times in shown.items():
+        answer = await page.goto(path)
+        assert answer.status == 200, path
+        assert "unsafe" not in answer.headers["content-security-policy"]
+        assert "default-src 'none'" in answer.headers["content-security-policy"]
+        assert (await page.inner_text("main")).count(HOSTILE) == times, path
+        assert await page.locator("[data-planted], script:not([src])").count() == 0, path
+        for width in (360, 1280):
+            await page.set_viewport_size({"width": width, "height": 800})
+            assert await page.evaluate("document.documentElement.scrollWidth") <= width, path
+    assert (await page.goto("browsers/<i data-planted>")).status == 404
+    await expect(page.locator("main")).to_contain_text("<i data-planted>")
+
+    await page.goto("browsers")
+    await expect(page.locator(".picture img")).to_be_visible()
+    await page.locator(".tile").click()
+    await expect(page.locator("#hosts")).to_contain_text("a.test")
+    async with page.expect_download() as saving:
+        await page.locator("#files a").click()
+    assert Path(await (await saving.value).path()).read_bytes() == b"<script>alert(3)</script>"  # noqa: ASYNC240
+
+
+async def test_a_browser_is_started_hibernated_forked_and_released(page, api, server):
+    await expect(page.locator("#snippet")).to_contain_text(f'base_url="{server.url}"')
+    await press(page, "Start a browser")
+    await expect(page.locator("#title")).to_contain_text("Awake")
+    (first,) = (await api.get("/v1/browsers")).json()["data"]
+    assert first["live_url"].endswith(await page.get_attribute("iframe", "src"))
+    await page.get_by_role("link", name="Only watch").click()
+    watch_url = (await api.get(f"/v1/sessions/{first['id']}")).json()["debugUrl"]
+    await expect(page.locator("iframe")).to_have_attribute("src", watch_url.removeprefix(server.url))
+
+    await press(page, "Hibernate")
+    await expect(page.locator("#lifecycle")).to_contain_text("Hibernated")
+    await press(page, "Fork")
+    await expect(page.get_by_role("status")).to_contain_text("This is the fork")
+    await press(page, "Release")
+    await press(page, "Release")
+    await expect(page.locator("#lifecycle")).to_contain_text("It was released.")
+
+    await page.goto("browsers?state=hibernated")
+    await expect(page.locator(".tile")).to_have_count(1)
+    await api.delete(f"/v1/browsers/{first['id']}")
+    await expect(page.get_by_text("No browsers match")).to_be_visible()
+    await page.goto("audit")
+    for action in ("started", "control taken", "hibernated", "forked", "released"):
+        await expect(page.locator("table")).to_contain_text(f"Session {action}")
+
+
+async def test_signing_in_to_a_site_from_the_live_window_fills_a_profile(page, api, site):
+    site.pages["/"] = '<a href="/in" style="position:fixed;inset:0">Sign in</a>'
+    site.pages["/in"] = Reply("Welcome", headers={"Set-Cookie": "login=yes"})
+    await page.goto("profiles")
+    await press(page, "New profile")
+    await page.get_by_label("Name").fill("Shop")
+    await page.get_by_label("Site").fill(site.url() + "?no")
+    await press(page, "Create")
+    await expect(page.get_by_role("alert")).to_contain_text("no credentials, query or hash")
+    await page.get_by_label("Site").fill(site.url())
+    await press(page, "Create")
+    await expect(page.locator("table")).to_contain_text("Empty")
+    await press(page, "Sign in")
+
+    async def clicked():
+        await page.locator("iframe").click()
+        return site.seen("/in")
+
+    await until(clicked, "the click to reach the site")
+    await press(page, "Save and release")
+    await expect(page.locator("table")).to_contain_text("1 cookie")
+    assert (await api.get("/v1/profiles")).json()["profiles"][0]["state"] == "ready"
+    await press(page, "Delete")
+    await press(page, "Delete")
+    await expect(page.get_by_text("No profiles yet")).to_be_visible()
+
+
+async def test_only_owners_and_admins_replay_a_recording(page, api, server, team, site, connect):
+    session = (await api.post("/v1/sessions", json={"tabyard": {"kind": "shell", "record": True}})).json()
+    tab = await connect(session["websocketUrl"])
+    await tab.goto(site.add("/", "<h1>As it was</h1>"))
+    await api.post(f"/v1/sessions/{session['id']}/release")
+    await page.goto("browsers")
+    await expect(page.locator("tr .recording")).to_be_visible()
+    await page.goto(f"browsers/{session['id']}")
+
+    async def replayed():
+        return any([await frame.get_by_text("As it was").count() for frame in page.frames])
+
+    await until(replayed, "the recorded page")
+    async with joined(server, team, "member") as member:
+        seen = (await member.get(f"{member.home}/browsers/{session['id']}")).text
+    assert "Owners and admins can replay" in seen
+    assert "/links/replay" not in seen
+
+
+async def test_keys_by_keyboard_then_budgets_and_export(page, server):
+    await page.goto("keys")
+    await page.get_by_role("button", name="New key").press("Enter")
+    await page.keyboard.type("=agent")
+    await page.keyboard.press("Enter")
+    async with server.http(await page.inner_text("#secret")) as http:
+        made = await http.post("/v1/sessions", json={"tabyard": {"kind": "shell"}})
+        await http.post(f"/v1/sessions/{made.json()['id']}/release")
+        async with page.expect_navigation():
+            await page.keyboard.press("Escape")
+        assert not re.search(r"tby_\w{20}", await page.content())
+
+        await page.goto("usage")
+        async with page.expect_download() as saving:
+            await page.get_by_role("link", name="Export CSV").click()
+        assert ",'=agent," in Path(await (await saving.value).path()).read_text()  # noqa: ASYNC240
+        await press(page, "Set a budget")
+        await page.get_by_label("Amount").fill("0")
+        await page.get_by_role("radio", name="Block").check()
+        await press(page, "Set")
+        await expect(page.locator(".banner")).to_contain_text("It can start nothing new")
+        assert (await http.post("/v1/sessions")).status_code == 402
+        await press(page, "Remove")
+        await press(page, "Remove")
+        await expect(page.get_by_role("status")).to_contain_text("The budget is removed")
+
+        await page.goto("keys")
+        await press(page, "Revoke")
+        await press(page, "Revoke")
+        await expect(page.locator("table")).to_contain_text("Revoked")
+        assert (await http.get("/v1/me")).status_code == 401
