@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable, Sequence
 
-from tabyard.cdp import CdpError
+from tabyard.cdp import CdpError, CdpTimeout
 from tabyard.core.errors import CONFLICT
 from tabyard.core.tasks import Tasks
 from tabyard.page.input import Interrupted, deliver
@@ -24,8 +24,10 @@ class Controls:
         self._show = show
         self._tasks = Tasks()
         self._seeking: set[Tab] = set()
+        self._stuck = False
 
     async def apply(self, tab: Tab | None, size: tuple[float, float], inputs: Sequence[Input]) -> None:
+        self._stuck = False
         for position, each in enumerate(inputs, 1):
             # The tab may have closed, be stuck, or be showing a dialog. The person sees that for themselves.
             with contextlib.suppress(CdpError):
@@ -46,11 +48,16 @@ class Controls:
     async def _gesture(self, tab: Tab, size: tuple[float, float], gesture: Gesture, *, last: bool) -> None:
         command = as_command(gesture, size)
         # Chrome keeps keys and buttons in order, but text overtakes them unless they have been handled.
-        if not last and gesture.type in ("mouseMoved", "mouseWheel", "touchMove"):
+        if self._stuck or (not last and gesture.type in ("mouseMoved", "mouseWheel", "touchMove")):
             tab.channel.post(*command)
             return
-        with contextlib.suppress(Interrupted):
+        try:
             await deliver(tab, *command, timeout=_PAGE_SECONDS)
+        except CdpTimeout:
+            self._stuck = True  # The rest of the batch does not wait, since it may end by closing the tab.
+        except Interrupted:
+            pass
+        else:
             if may_open_menu(gesture) and tab not in self._seeking:
                 self._seeking.add(tab)
                 seeking = self._tasks.spawn(self._questions.look_for_menu(tab))

@@ -90,7 +90,8 @@ class LiveView:
     async def apply(self, page_id: str | None, inputs: Sequence[Input], size: tuple[float, float]) -> None:
         """`size` stands in for that of a tab that has shown no frame yet."""
         tab = self._tabs.get(page_id or "")
-        if tab and self._attending:
+        # A pointer that only passes over the view takes nothing over from an agent.
+        if tab and self._attending and any(each.type != "mouseMoved" for each in inputs):
             self._input_at = time.monotonic()
             with contextlib.suppress(CdpError):
                 await self._questions.engage(tab)

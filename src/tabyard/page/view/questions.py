@@ -122,8 +122,12 @@ class Questions:
         if target.type == "page":
             channel.on("Page.javascriptDialogOpening", lambda _: self._note_dialog(tab))
             channel.on("Page.javascriptDialogClosed", lambda _: self._note_dialog(tab))
-            channel.on("Page.frameNavigated", lambda to: to["frame"]["id"] == tab.id and self.withdraw(tab))
+            channel.on("Page.frameNavigated", lambda event: self._navigated(tab, event["frame"]))
             self._note_dialog(tab)
+
+    def _navigated(self, tab: Tab, frame: Json) -> None:
+        if frame["id"] == tab.id:
+            self.withdraw(tab)
 
     def _note_dialog(self, tab: Tab) -> None:
         def settle(answer: Answer) -> None:

@@ -100,9 +100,15 @@ async def test_a_tap_from_a_phone_reaches_a_corner(http, site, connect, arrive, 
     person = await arrive(session["interactiveDebugUrl"], **phone)
     await person.page.touchscreen.tap(*await person.spot(page.locator("button")))
     await expect(page).to_have_title("hit")
+    await page.evaluate("document.title = ''")
+    await person.press("Enlarge the page")
+    await person.page.get_by_label("Move across the page").fill("1")
+    await page.locator("button").evaluate("button => button.style.bottom = '50%'")
+    await person.page.touchscreen.tap(*await person.spot(page.locator("button")))
+    await expect(page).to_have_title("hit")
 
 
-@pytest.mark.parametrize("kind", ["shell", "headless"])
+@pytest.mark.parametrize("kind", ["shell", "headless", "headful"])
 async def test_selects_files_and_http_authentication(http, site, connect, arrive, kind):
     def guarded(request):
         if request.headers.get("Authorization") == "Basic " + base64.b64encode(b"ada:open").decode():

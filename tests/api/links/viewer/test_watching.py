@@ -17,8 +17,9 @@ ANIMATED = (
 
 async def test_it_paints_a_still_page_follows_a_popup_and_shows_a_background_tab(http, site, arrive):
     tools = ToolClient(http)
+    tell = "<p onclick=opener.postMessage(1)>Tell</p>"
     popup = site.add(
-        "/popup", "<title>Popup</title><body bgcolor=blue><button onclick=self.close()>Close</button>"
+        "/popup", f"<title>Popup</title><body bgcolor=blue><button onclick=self.close()>Close</button>{tell}"
     )
     hostile = "<img src=x onerror=alert(1)>"
     first = f"""<title>{hostile}</title><body bgcolor=red><a href={popup} target=_blank rel=opener>Open</a>
@@ -34,12 +35,14 @@ async def test_it_paints_a_still_page_follows_a_popup_and_shows_a_background_tab
     other = await arrive(link + "?pageIndex=0&showControls=false&theme=dark")
     await other.sees("red")
     await expect(other.page.get_by_label("Address")).to_be_hidden()
+    await tools.session("act", session_id, actions=[{"type": "click", "selector": "p"}])
+    await other.sees("lime")
     await person.press(hostile)
-    await person.sees("red")
+    await person.sees("lime")
     await person.press("Follow the active tab")
     await person.sees("blue")
     await tools.session("act", session_id, actions=[{"type": "click", "selector": "button"}])
-    await person.sees("red")
+    await person.sees("lime")
 
 
 async def test_it_embeds_in_a_sandboxed_frame_and_says_when_the_session_ends(http, site, connect, arrive):

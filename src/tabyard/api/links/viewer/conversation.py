@@ -68,7 +68,8 @@ class Conversation:
                 asyncio.create_task(self._until_over(each)) for each in (self._show, self._hear, self._obey)
             ]
             try:
-                await asyncio.wait([self._goodbye, *work], return_when=asyncio.FIRST_COMPLETED)
+                endings: list[asyncio.Future[Any]] = [self._goodbye, *work]
+                await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
             finally:
                 for task in work:
                     task.cancel()

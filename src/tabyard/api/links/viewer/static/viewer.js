@@ -29,6 +29,9 @@ const showQuestion = askQuestions(send);
 takeInput((message) => state.interactive && root.dataset.state === "awake" && send(message));
 byId("wake").addEventListener("click", () => send({ type: "wake" }));
 byId("done").addEventListener("click", () => send({ type: "done", id: state.handoff.id }));
+// A desktop page is too small to work in on a phone, where every drag belongs to the page.
+byId("zoom").addEventListener("click", () => (byId("zoom").ariaPressed = root.toggleAttribute("data-zoomed")));
+byId("pan").addEventListener("input", () => screen.style.setProperty("--pan", byId("pan").value));
 
 function showCondition(condition, detail) {
   const [icon, title, text, action] = NOTICES[condition] ?? [];
