@@ -166,3 +166,16 @@ async def test_the_agent_tools_work_on_a_recorded_page_with_frames(http, site):
             assert json.dumps(await tools.session("snapshot", session["id"])).count("Inside") >= 2
     await release(http, session)
     assert "Inside" in json.dumps(await events_of(http, session))
+
+
+async def test_recording_leaves_the_page_alone(http, site, connect):
+    watcher = """<h1>Still</h1><script>window.changes = []; onload = () => new MutationObserver(
+        (found) => changes.push(...found)
+        ).observe(document, {subtree: true, childList: true, attributes: true})</script>"""
+    session = await record(http)
+    page = await connect(session["websocketUrl"])
+    await page.goto(site.add("/still", watcher))
+    await page.click("h1")
+    assert await page.evaluate("changes.length") == 0
+    await release(http, session)
+    assert "Still" in json.dumps(await events_of(http, session))

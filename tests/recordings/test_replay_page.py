@@ -6,7 +6,8 @@ from tests.support.recordings import record, recordings_of
 from tests.support.sessions import problem, release
 from tests.support.waiting import until
 
-PAGE = """<!doctype html><title>Orders</title><link rel=stylesheet href=/style.css><link rel=prefetch href=/next>
+PAGE = """<!doctype html><title>Orders</title>
+<link rel=stylesheet href=/style.css><link rel=prefetch href=/next>
 <style>@import "/more.css"; body { background: url(/paper.png); font: 20px sans-serif; margin: 60px }</style>
 <h1>Orders</h1><img src=/logo.png onerror="fetch('/ran'); top.ran = true"><video src=/film.mp4></video>
 <iframe src=/ ></iframe><object data=/thing></object><script>fetch("/ran"); top.ran = true</script>
@@ -44,17 +45,14 @@ async def test_the_page_plays_seeks_fits_and_reaches_nothing(server, http, site,
     await expect(shown.locator("#out")).to_have_text("")
     await replay.get_by_label("Position").press("End")
     await expect(shown.locator("#out")).to_have_text("Found lamps")
-    await window.screenshot(path="/tmp/rec_wide.png")
 
     await window.set_viewport_size({"width": 340, "height": 320})
-    await window.emulate_media(color_scheme="dark")
 
     async def fits():
         box = await replay.locator(".replayer-wrapper > iframe").bounding_box()
         return box["x"] > -1 and 300 < box["x"] + box["width"] < 341
 
     await until(fits, "the picture to fit")
-    await window.screenshot(path="/tmp/rec_narrow.png")
     assert (site.requests, faults) == ([], [])
     assert [await frame.evaluate("window.ran") for frame in window.frames[:2]] == [None, None]
     assert path.rpartition("/")[2] not in Scrubber().scrub(path)

@@ -48,6 +48,20 @@ for (const type of [Document, ShadowRoot]) {
     tell(root.host ?? root, "stale");
   });
 }
+
+// Chrome's debugger damages a shadow root that the recorder listens to, unless this world holds it too.
+// A private field keeps its wrapper alive, and the page cannot see one.
+class Held extends (function (root) {
+  return root;
+}) {
+  #held;
+  static hold(root) {
+    if (!(#held in root)) new Held(root);
+  }
+}
+const { composedPath } = Event.prototype;
+addEventListener(`${signal}-hold`, (event) => Held.hold(apply(composedPath, event, [])[0]), true);
+
 after(Element, "attachShadow", (host) => tell(host, "stale"));
 for (const [type, name] of [
   [HTMLInputElement, "value"],

@@ -31,12 +31,23 @@ function shapeWorld(emit) {
     },
   });
 
+  // rrweb would add frames to the page to get clean prototypes. Refused, it uses this world's, which are.
+  document.createElement = (name) => {
+    if (name === "iframe") throw new Error("no frames");
+    return Document.prototype.createElement.call(document, name);
+  };
+
+  // This world has no registry, and rrweb would throw and catch an error for every element.
+  const get = (name) => name.includes("-") && !/^(annotation-xml|color-profile|font-face|missing-glyph)/.test(name);
+  Object.defineProperty(window, "customElements", { value: { get } });
+
   EventTarget.prototype.addEventListener = function (type, listener, options) {
     const target = this ?? window;
     // Any page can post a message, so rrweb hears only those that the server relays.
     if (type === "message") return void (heard.message = listener);
     if (type === "input" && target === document) heard.input = listener;
     if (type === "load" && target instanceof Element) return void awaited.set(target, listener);
+    if (target instanceof ShadowRoot) target.dispatchEvent(new Event(`${signal}-hold`, { composed: true }));
     listen.call(target, type, listener, options);
   };
 
