@@ -10,7 +10,7 @@ from playwright.async_api import expect
 from tabyard.browser.programs import find_program
 from tabyard.core.settings import Settings
 from tabyard.core.spec import Kind
-from tests.support.dashboard import PASSWORD, joined, link_for
+from tests.support.dashboard import PASSWORD, Person, joined, link_for
 from tests.support.site import Reply
 from tests.support.waiting import PATIENCE, until
 
@@ -109,10 +109,49 @@ async def test_every_page_keeps_hostile_text_as_text(page, api, site, connect):
     await page.goto("browsers")
     await expect(page.locator(".picture img")).to_be_visible()
     await page.locator(".tile").click()
-    await expect(page.locator("#hosts")).to_contain_text("a.test")
+    frame = await page.wait_for_selector("iframe")
+    await tab.goto(site.url(host="b.test"))
+    await expect(page.locator("#hosts")).to_contain_text("b.test")
+    assert await frame.evaluate("frame => frame.isConnected")
     async with page.expect_download() as saving:
         await page.locator("#files a").click()
     assert Path(await (await saving.value).path()).read_bytes() == b"<script>alert(3)</script>"  # noqa: ASYNC240
+    await api.post(f"/v1/sessions/{browser['id']}/hibernate")
+    await expect(page.get_by_text("This browser is hibernated")).to_be_visible()
+
+
+async def test_looking_at_the_list_lets_a_browser_fall_asleep(owner, api):
+    made = (await api.post("/v1/browsers", json={"kind": "shell", "sleep_after_seconds": 1})).json()
+    picture = f"{owner.home}/browsers/{made['id']}/thumbnail"
+
+    async def asleep():
+        (await owner.get(f"{owner.home}/browsers")).raise_for_status()
+        (await owner.get(picture)).raise_for_status()
+        return (await api.get(f"/v1/browsers/{made['id']}")).json()["state"] == "asleep"
+
+    await until(asleep, "the browser to sleep")
+    assert (await owner.get(picture)).status_code == 204
+    assert await asleep()
+
+
+async def test_an_owner_invites_someone_and_changes_their_role(page, server, team):
+    await page.goto("members")
+    await press(page, "Invite")
+    await page.get_by_label("Email").fill("new@example.com")
+    await press(page, "Make a link")
+    link = await page.inner_text("#secret")
+    async with Person(server, team) as invited:
+        await invited.submit(link, email="ignored@example.com", password=PASSWORD)
+        await page.get_by_role("link", name="Done").click()
+        row = page.get_by_role("row").filter(has_text="new@example.com")
+        await row.get_by_role("button", name="Change role").click()
+        await page.get_by_role("radio", name="Admin").check()
+        await press(page, "Save")
+        await expect(row.get_by_role("cell", name="Admin", exact=True)).to_be_visible()
+        assert (await invited.get(f"{invited.home}/keys")).status_code == 200
+    await page.locator(".account summary").press("Enter")
+    await press(page, "Sign out")
+    await page.wait_for_url("**/sign-in")
 
 
 async def test_a_browser_is_started_hibernated_forked_and_released(page, api, server):

@@ -150,7 +150,8 @@ async def _find(connection: AsyncConnection, token: str) -> Invitation:
 
 async def _role_of(transaction: AsyncConnection, organisation_id: str, email: str | None) -> str | None:
     same = (members.c.organisation_id == organisation_id, members.c.email == email)
-    return await transaction.scalar(select(members.c.role).where(*same))
+    role: str | None = await transaction.scalar(select(members.c.role).where(*same))
+    return role
 
 
 async def _add_member(transaction: AsyncConnection, invitation: Invitation, email: str, hashed: str) -> str:
@@ -176,4 +177,5 @@ async def _add_member(transaction: AsyncConnection, invitation: Invitation, emai
 def _invitation(row: Row[Any]) -> Invitation:
     columns = row._asdict()
     del columns["digest"]
-    return Invitation(**columns | {"role": Role(row.role)})
+    columns["role"] = Role(row.role)
+    return Invitation(**columns)

@@ -42,7 +42,8 @@ class Member:
     def of(cls, row: Row[Any]) -> "Member":
         columns = row._asdict()
         del columns["password_hash"]
-        return cls(**columns | {"role": Role(row.role)})
+        columns["role"] = Role(row.role)
+        return cls(**columns)
 
     @property
     def is_owner(self) -> bool:

@@ -48,7 +48,7 @@ class Visit:
         """One of the server's paths, as a browser must ask for it."""
         return urlsplit(self.urls.base).path + path
 
-    def url(self, path: str = "", **query: object) -> str:
+    def url(self, path: str = "", /, **query: object) -> str:
         asked = urlencode({name: value for name, value in query.items() if value})
         return self.public(f"/dashboard/{path}".removesuffix("/")) + (asked and f"?{asked}")
 
@@ -109,7 +109,7 @@ class Desk:
     def services(self) -> Services:
         return self.visit.services
 
-    def url(self, path: str, **query: object) -> str:
+    def url(self, path: str, /, **query: object) -> str:
         return self.visit.url(f"projects/{quote(self.caller.project_name, safe='')}/{path}", **query)
 
     def go(self, path: str, notice: str | None = None, **query: object) -> Response:

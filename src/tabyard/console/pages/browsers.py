@@ -61,6 +61,7 @@ async def list_browsers(desk: AtDesk, state: str = "", q: str = "", cursor: str 
     found = await services.sessions.page(caller, filters[state or "active"], cursor, _PAGE_SIZE + 1)
     shown = found[:_PAGE_SIZE]
     older = shown[-1].id if len(found) > _PAGE_SIZE else None
+    shown.sort(key=lambda session: session.state is not State.AWAKE)
     if not state:
         shown += await services.sessions.page(caller, filters["ended"], None, _RECENTLY_ENDED)
     ids = [session.id for session in shown]
