@@ -17,4 +17,5 @@ async def use_computer(
 ) -> ActionResult:
     """Carry out one action on the active tab."""
     session = await services.sessions.get(caller, session_id)
+    await services.handoffs.require_none(session)
     return await unless_hung_up(request, services.sessions.perform(session, UseComputer(action=action)))
