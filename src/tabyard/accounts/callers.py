@@ -38,6 +38,11 @@ class Caller:
     rate_limit: int | None = None
     """Its organisation's own limit on requests a minute."""
 
+    @property
+    def governs_organisation(self) -> bool:
+        """With the admin scope, it may then act beyond its own project."""
+        return self.operator or self.member is not None
+
     def can(self, scope: Scope) -> bool:
         return scope in self.scopes
 

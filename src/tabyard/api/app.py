@@ -6,7 +6,7 @@ from fastapi import APIRouter, FastAPI
 from fastapi.routing import iter_route_contexts
 
 from tabyard.api import operations
-from tabyard.api.admin import keys, projects, usage
+from tabyard.api.admin import keys, projects, providers, usage
 from tabyard.api.browsers import routes as browsers
 from tabyard.api.errors import handle_errors
 from tabyard.api.intake import Intake
@@ -46,6 +46,7 @@ ROUTERS: list[APIRouter] = [
     keys.router,
     projects.router,
     usage.router,
+    providers.router,
     operations.router,
     reference.router,
 ]

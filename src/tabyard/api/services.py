@@ -12,7 +12,9 @@ from tabyard.core.settings import Settings
 
 if TYPE_CHECKING:
     from tabyard.accounts.members import Members
+    from tabyard.accounts.providers import Providers
     from tabyard.files.service import Files
+    from tabyard.hosts.providers.host import ProviderHost
     from tabyard.profiles.service import Profiles
     from tabyard.recordings.service import Recordings
     from tabyard.sessions.handoffs import Handoffs
@@ -35,6 +37,8 @@ class Services:
     recordings: "Recordings"
     members: "Members"
     usage: "Usage"
+    providers: "Providers"
+    provider_host: "ProviderHost"
     put_away: Callable[[], Awaitable[None]]
     """Hibernates every session, as the server stops."""
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import socket
 from collections.abc import AsyncIterator
+from typing import Any
 
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
@@ -49,9 +50,9 @@ async def over_pipe(ours: socket.socket) -> Connection:
 
 
 @contextlib.asynccontextmanager
-async def over_websocket(url: str) -> AsyncIterator[Connection]:
+async def over_websocket(url: str, **options: Any) -> AsyncIterator[Connection]:
     tasks = Tasks()
-    async with connect(url, max_size=MAX_MESSAGE_BYTES, compression=None, proxy=None) as link:
+    async with connect(url, max_size=MAX_MESSAGE_BYTES, compression=None, proxy=None, **options) as link:
 
         async def transmit(data: bytes) -> None:
             with contextlib.suppress(ConnectionClosed):

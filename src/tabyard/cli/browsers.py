@@ -19,6 +19,7 @@ from tabyard.cli.remote import (
     calling,
     dimensions,
     given,
+    pairs,
     seconds,
 )
 from tabyard.cli.sessions import find_browser
@@ -51,7 +52,7 @@ def list_browsers(
     as_json: AsJson = False,
 ) -> None:
     """List browsers, newest first."""
-    query = {f"metadata[{key}]": value for key, value in _pairs(metadata or []).items()}
+    query = {f"metadata[{key}]": value for key, value in pairs(metadata or [], "--metadata").items()}
     with calling(project) as server:
         found = list(islice(_all_browsers(server, query | ({"state": state} if state else {})), limit + 1))
     if as_json:
@@ -95,7 +96,7 @@ def create(
         locale=locale,
         timezone=timezone,
         on_crash=on_crash,
-        metadata=metadata and _pairs(metadata),
+        metadata=metadata and pairs(metadata, "--metadata"),
     )
     with calling(project) as server:
         if profile is not None:
@@ -122,7 +123,7 @@ def update(
     as_json: AsJson = False,
 ) -> None:
     """Change a browser's idle times or metadata. Other keys stay, and KEY= removes one."""
-    body, changes = _idle(sleep_after, connection_idle, delete_after), _pairs(metadata or [])
+    body, changes = _idle(sleep_after, connection_idle, delete_after), pairs(metadata or [], "--metadata")
     if not (body or changes):
         raise Mistake("Give something to change, such as --sleep-after 5m.")
     with calling(project) as server:
@@ -208,6 +209,7 @@ def delete(
 app.command()(sessions.sessions)
 app.command()(sessions.release)
 app.command()(recordings.recording)
+app.command("provider")(providers.choose)
 
 
 def _all_browsers(server: Transport, wanted: dict[str, str]) -> Iterator[dict[str, Any]]:
@@ -271,10 +273,3 @@ def _idle(
         never = delete_after.strip().lower() == "never"
         body["delete_after_idle_seconds"] = None if never else seconds(delete_after, "--delete-after")
     return body
-
-
-def _pairs(metadata: list[str]) -> dict[str, str]:
-    for pair in metadata:
-        if "=" not in pair:
-            raise Mistake(f"--metadata {pair!r} is not a pair. Write it like job=crawl.")
-    return dict(pair.split("=", 1) for pair in metadata)

@@ -23,6 +23,7 @@ COMMANDS = {
     "budgets": "tabyard.cli.budgets",
     "prices": "tabyard.cli.prices",
     "browsers": "tabyard.cli.browsers",
+    "providers": "tabyard.cli.providers",
     "profiles": "tabyard.cli.profiles",
     "mcp": "tabyard.cli.agent.mcp",
     "browse": "tabyard.cli.agent.browse",

@@ -1,8 +1,10 @@
 """What the commands that call a server share: its address, the key, and the common options."""
 
 import contextlib
+import getpass
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -14,6 +16,7 @@ from tabyard.client import ApiError, Transport
 
 DEFAULT_URL = "http://127.0.0.1:7420"
 
+_LONGEST_SECRET = 65536
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 Project = Annotated[
@@ -102,3 +105,19 @@ def dimensions(size: str) -> dict[str, int]:
 def given(**fields: object) -> dict[str, object]:
     """A request's body, without the options that were left out."""
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def pairs(written: list[str], flag: str) -> dict[str, str]:
+    if not all("=" in pair for pair in written):
+        raise Mistake(f"A {flag} is not a pair. Write it like name=value.")
+    return dict(pair.split("=", 1) for pair in written)
+
+
+def secret_from_input(name: str) -> str:
+    """Unechoed on a terminal. From a pipe or a file, all but a byte-order mark and the last line end."""
+    if sys.stdin.isatty():
+        return getpass.getpass(f"{name}: ")
+    try:
+        return re.sub(r"\r?\n\Z", "", sys.stdin.buffer.read(_LONGEST_SECRET).decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise Mistake("Standard input is not text in UTF-8.") from None

@@ -35,7 +35,7 @@ def sessions(
     if as_json:
         show_json(found[:limit])
     else:
-        headings = ("ID", "STATUS", "KIND", "CREATED", "DURATION", "COST", "REASON", "METADATA")
+        headings = ("ID", "STATUS", "KIND", "PROVIDER", "CREATED", "DURATION", "COST", "REASON", "METADATA")
         show_table(headings, map(_row, found[:limit]), f"No {status} sessions." if status else "No sessions.")
     if len(found) > limit:
         note("There are more. Raise --limit to see them.")
@@ -56,6 +56,7 @@ def _row(session: dict[str, Any]) -> tuple[object, ...]:
         session["id"],
         session["status"],
         session["tabyard"]["kind"],
+        session["tabyard"]["provider"],
         local_time(session["createdAt"]),
         str(timedelta(seconds=session["duration"] // 1000)),
         session["tabyard"]["cost"],

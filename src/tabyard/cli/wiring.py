@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 
 from tabyard.accounts.members import Members
+from tabyard.accounts.providers import Providers
 from tabyard.accounts.service import Accounts
 from tabyard.api.services import Services
 from tabyard.browser.launcher import Launcher
@@ -16,12 +17,16 @@ from tabyard.core.tasks import Tasks
 from tabyard.egress.network import Network
 from tabyard.files.service import Files
 from tabyard.hosts.local import LocalHost
+from tabyard.hosts.providers.catalog import Adapters
+from tabyard.hosts.providers.host import ProviderHost
+from tabyard.hosts.providers.rentals import Rentals
 from tabyard.profiles.service import Profiles
 from tabyard.recordings.service import Recordings
 from tabyard.sessions.handoffs import Handoffs
 from tabyard.sessions.idempotency import Idempotency
 from tabyard.sessions.lifecycle import Lifecycle
 from tabyard.sessions.owner import Owner
+from tabyard.sessions.provider_watch import WATCH_SECONDS, ProviderWatch
 from tabyard.sessions.records import Records
 from tabyard.sessions.routing import Routing
 from tabyard.sessions.saving import Saver
@@ -61,16 +66,23 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         host = LocalHost(await stack.enter_async_context(Pool.open(launcher, settings)), blobs, settings)
         stack.push_async_callback(host.close)
 
+        adapters = Adapters(network)
+        providers = Providers(database, keyring, accounts, adapters)
+        provider_host = ProviderHost(Rentals(database, keyring), adapters, blobs, settings)
+        stack.push_async_callback(provider_host.close)
+
         loose = LooseBlobs(database, blobs)
         records = Records(database, loose, keyring, _NODE_ID, settings)
         saver = Saver(host, loose, profiles, settings)
         traffic = TrafficLog(database, keyring, host)
         routing = Routing(network, accounts.projects, traffic)
-        lifecycle = Lifecycle(records, host, saver, files, profiles, traffic)
+        lifecycle = Lifecycle(records, host, provider_host, saver, files, profiles, traffic)
         stack.push_async_callback(lifecycle.tasks.drain, timeout=10)
         host.owner = Owner(host, lifecycle, files, recordings)
         starter = Starter(records, host, lifecycle, saver, files, profiles, routing)
-        sessions = Sessions(records, host, lifecycle, starter, saver, routing, traffic, keyring, settings)
+        sessions = Sessions(
+            records, host, lifecycle, starter, saver, routing, traffic, providers, keyring, settings
+        )
         accounts.on_revoke(sessions.key_revoked)
         leases, results = Leases(database, keyring, settings), Results(database, blobs, settings)
         handoffs = Handoffs(database, keyring, sessions, settings)
@@ -84,6 +96,7 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         chores = Tasks()
         stack.push_async_callback(chores.cancel)
         chores.repeat(upkeep.step, UPKEEP_SECONDS)
+        chores.repeat(ProviderWatch(records, provider_host, lifecycle).step, WATCH_SECONDS)
         chores.repeat(traffic.collect, COLLECT_SECONDS)
         chores.repeat(files.sweep, _SWEEP_SECONDS)
         chores.repeat(profiles.sweep, _SWEEP_SECONDS)
@@ -101,6 +114,8 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
             recordings=recordings,
             members=members,
             usage=usage,
+            providers=providers,
+            provider_host=provider_host,
             put_away=upkeep.hibernate_all,
             idempotency=Idempotency(database, keyring, settings),
         )

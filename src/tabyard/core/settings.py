@@ -143,6 +143,8 @@ class Settings(BaseSettings):
     """How long a person has to finish a handoff that asks for no other time."""
     sign_in_seconds: int = Field(14 * DAY, ge=1)
     """How long a member stays signed in to the dashboard."""
+    provider_check_seconds: float = Field(15, gt=0)
+    """How often a provider is asked whether a session of its still runs."""
     page_load_seconds: float = Field(25, gt=0, le=50)
     """How long a quick action waits for a page before it takes it as it stands."""
     link_seconds: int = Field(HOUR, ge=1)

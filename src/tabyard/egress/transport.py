@@ -16,7 +16,9 @@ class DialledTransport(httpx2.AsyncHTTPTransport):
         for pem in ca_certificates:
             tls.load_verify_locations(cadata=pem)
         # The base class only builds this pool, and has no argument for its backend.
-        self._pool = httpcore2.AsyncConnectionPool(tls, network_backend=_Backend(network))
+        self._pool = httpcore2.AsyncConnectionPool(
+            tls, max_connections=1000, keepalive_expiry=5, network_backend=_Backend(network)
+        )
 
 
 class _Backend(httpcore2.AsyncNetworkBackend):

@@ -12,16 +12,21 @@ import os
 import socket
 import time
 from collections.abc import Callable
-from typing import cast
+from typing import Any, cast
 
+from websockets.asyncio.client import connect
 from websockets.frames import CloseCode, Opcode
 from websockets.speedups import apply_mask
 
 from tabyard.cdp.frames import Boundaries, close_frame, make_frame, read_header
-from tabyard.core.errors import BROWSER_ERROR
+from tabyard.core.errors import BROWSER_ERROR, ErrorCode, TabyardError
 from tabyard.core.settings import MB
 from tabyard.hosts.link_rules import Answer, FileRules, Rewrite, concerns_us, decide
 
+MAX_LINKS = 32
+TOO_MANY_CONNECTIONS = ErrorCode(
+    "too_many_connections", 429, f"A session takes at most {MAX_LINKS} CDP connections at once."
+)
 MAX_COMMAND_BYTES = 100 * MB  # Chrome's own limit. It drops the connection without a word past that.
 _OPCODE_BITS = 0x0F
 _OPENED_BYTES = 64 * 1024
@@ -30,6 +35,10 @@ _MAX_WAITING_FRAMES = 256
 _HANDSHAKE_SECONDS = 10
 _GOODBYE_SECONDS = 5
 _UNANSWERED_PINGS = 30  # A client stopped in a debugger answers late. One that is gone never does.
+
+
+def too_many_connections() -> TabyardError:
+    return TOO_MANY_CONNECTIONS(f"This session already has {MAX_LINKS} CDP connections. Close one.")
 
 
 class _Side(asyncio.Protocol):
@@ -69,17 +78,30 @@ async def shake_hands(devtools: socket.socket, path: str) -> asyncio.Transport:
     return transport
 
 
+async def open_upstream(url: str, **options: Any) -> asyncio.Transport:
+    """Open a WebSocket to another server, and return its paused transport."""
+    opened = await connect(
+        url, compression=None, ping_interval=None, proxy=None, user_agent_header="Tabyard", **options
+    )
+    opened.transport.set_protocol(asyncio.Protocol())
+    opened.transport.pause_reading()
+    return opened.transport
+
+
 class ChromeLink:
+    """With no `files`, the other end is a server in front of Chrome, which may send pings of its own."""
+
     def __init__(
         self,
         chrome: asyncio.Transport,
-        files: FileRules,
+        files: FileRules | None,
         *,
         ping_seconds: float,
-        on_command: Callable[[], None],
-        on_held_command: Callable[["ChromeLink"], object],
+        on_command: Callable[[], None] = lambda: None,
+        on_held_command: Callable[["ChromeLink"], object] = lambda _: None,
         on_close: Callable[["ChromeLink"], None],
     ) -> None:
+        self.was_dropped = False
         self._chrome = chrome
         self._client = cast(asyncio.Transport, None)  # Until `serve`.
         self._files = files
@@ -149,6 +171,7 @@ class ChromeLink:
 
     def _lost_chrome(self) -> None:
         # Whoever owns the browser knows why it went, and gets a moment to close with that reason.
+        self.was_dropped = self._goodbye is None
         reason = "The browser dropped the connection."
         asyncio.get_running_loop().call_later(1, self.close, CloseCode.INTERNAL_ERROR, reason)
 
@@ -232,6 +255,8 @@ class ChromeLink:
     def _control(self, opcode: int, payload: bytes) -> None:
         if opcode == Opcode.PING:
             self._tell_client(make_frame(Opcode.PONG, payload))
+        elif opcode == Opcode.PONG and self._files is None and not self._chrome.is_closing():
+            self._chrome.write(make_frame(Opcode.PONG, payload, masked=True))
         elif opcode == Opcode.CLOSE:
             self.close(CloseCode.NORMAL_CLOSURE, "")
 

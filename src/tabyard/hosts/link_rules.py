@@ -30,7 +30,7 @@ class Answer:
     hang_up: bool = False
 
 
-def decide(payload: bytes, files: FileRules) -> Rewrite | Answer | None:
+def decide(payload: bytes, files: FileRules | None) -> Rewrite | Answer | None:
     """None forwards the command untouched, which leaves it to Chrome to complain of a malformed one."""
     try:
         command = json.loads(payload)
@@ -40,13 +40,16 @@ def decide(payload: bytes, files: FileRules) -> Rewrite | Answer | None:
         case {"method": "Browser.close"}:
             # Release ends a session. One client's goodbye must not end it for the others.
             return Answer(_reply(command, result={}), hang_up=True)
-        case {"method": "Browser.setDownloadBehavior" | "Page.setDownloadBehavior", "params": dict(params)}:
+        case {
+            "method": "Browser.setDownloadBehavior" | "Page.setDownloadBehavior",
+            "params": dict(params),
+        } if files:
             ours = files.download_behavior(params)
             if "sessionId" in command and ours["behavior"] != "deny" and not ours.get("eventsEnabled"):
                 # Downloads are on already, and Chrome would turn them off when this client left the tab.
                 return Answer(_reply(command, result={}))
             return Rewrite(command | {"method": "Browser.setDownloadBehavior", "params": ours})
-        case {"method": "DOM.setFileInputFiles", "params": {"files": list(paths)}}:
+        case {"method": "DOM.setFileInputFiles", "params": {"files": list(paths)}} if files:
             try:
                 resolved = [files.resolve(str(path)) for path in paths]
             except TabyardError as error:

@@ -16,14 +16,14 @@ from tabyard.browser.recorder.recorder import Recorder
 from tabyard.browser.state.starting import take_chrome
 from tabyard.browser.state.summary import Summary, load_summary
 from tabyard.cdp import CdpClosed, CdpError
-from tabyard.core.errors import BROWSER_ERROR, SESSION_ENDED, SESSION_FAILED, ErrorCode, TabyardError
+from tabyard.core.errors import BROWSER_ERROR, SESSION_ENDED, SESSION_FAILED, TabyardError
 from tabyard.core.settings import MB, Settings
 from tabyard.core.spec import Kind
 from tabyard.core.tasks import Tasks
 from tabyard.core.traffic import Traffic
 from tabyard.egress.ads import AdLists
 from tabyard.egress.tally import Tally
-from tabyard.hosts.link import ChromeLink, shake_hands
+from tabyard.hosts.link import MAX_LINKS, ChromeLink, shake_hands, too_many_connections
 from tabyard.hosts.protocol import (
     BrowserGone,
     Command,
@@ -43,11 +43,7 @@ from tabyard.store.blobs import Blobs
 if TYPE_CHECKING:
     from adblock import Engine
 
-MAX_LINKS = 32
 _REFS_LOST_AT_MOST = 10_000
-TOO_MANY_CONNECTIONS = ErrorCode(
-    "too_many_connections", 429, f"A session takes at most {MAX_LINKS} CDP connections at once."
-)
 
 
 class LocalHost:
@@ -159,7 +155,7 @@ class LocalHost:
             raise BrowserGone
         if len(tenant.links) >= MAX_LINKS:
             transport.abort()
-            raise TOO_MANY_CONNECTIONS(f"This session already has {MAX_LINKS} CDP connections. Close one.")
+            raise too_many_connections()
         link = ChromeLink(
             transport,
             tenant.browser.files,

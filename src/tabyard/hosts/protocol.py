@@ -7,10 +7,12 @@ from enum import StrEnum
 from typing import ClassVar, Generic, Protocol, TypeVar
 
 from tabyard.browser.browser import Browser
+from tabyard.browser.pages import Pages
 from tabyard.core.context import SessionContext
-from tabyard.core.errors import SESSION_ENDED, TabyardError
+from tabyard.core.errors import NOT_AVAILABLE, SESSION_ENDED, TabyardError
+from tabyard.core.providers import ProviderOrder, ProviderPlace
 from tabyard.core.saved import SavedState
-from tabyard.core.spec import BrowserSpec, Kind, Message
+from tabyard.core.spec import BrowserSpec, Dimensions, Kind, Message
 from tabyard.core.traffic import Route, Traffic
 from tabyard.store.blobs import Blobs
 
@@ -21,7 +23,7 @@ R = TypeVar("R")
 class Site:
     """What a command has to work with."""
 
-    browser: Browser
+    pages: Pages
     blobs: Blobs
     touch: Callable[[], None] = lambda: None
     """Counts as a use of the browser, without waking it."""
@@ -29,6 +31,13 @@ class Site:
     """None once the session has given up this browser."""
     mask: Callable[[Iterable[str]], None] = lambda _: None
     """Keeps secrets out of this browser's recording, if it has one. Call it before a page gets them."""
+
+    @property
+    def browser(self) -> Browser:
+        """For a command that needs more than CDP."""
+        if not isinstance(self.pages, Browser):
+            raise NOT_AVAILABLE("This is not available on a provider's session.")
+        return self.pages
 
 
 class Command(Message, Generic[R]):
@@ -59,6 +68,7 @@ class StartOrder(Message):
     project_id: str
     spec: BrowserSpec
     route: Route = Route()
+    provider: ProviderOrder | None = None
     saved: SavedState | None = None
     contexts: tuple[SessionContext, ...] = ()
     """Laid over the saved state, in order."""
@@ -70,7 +80,10 @@ class StartOrder(Message):
 
 
 class Started(Message):
-    user_agent: str
+    user_agent: str | None
+    provider: ProviderPlace | None = None
+    dimensions: Dimensions | None = None
+    """The provider's, if it is known."""
 
 
 class BrowserReport(Message):
@@ -100,13 +113,21 @@ class Link(Protocol):
 
 
 class Host(Protocol):
-    kinds: frozenset[Kind]
-
     async def start(self, order: StartOrder) -> Started:
         """Start a browser. If that fails or is cancelled, nothing is left of it."""
 
     async def stop(self, session_id: str, reason: str) -> None:
         """Destroy a browser, giving its clients the reason. Stopping one that is gone does nothing."""
+
+    async def perform(self, session_id: str, command: Command[R]) -> R: ...
+
+    async def open_link(self, session_id: str) -> Link: ...
+
+
+class Machine(Host, Protocol):
+    """A host whose browsers are our own."""
+
+    kinds: frozenset[Kind]
 
     async def set_mode(self, session_id: str, mode: Mode) -> None: ...
 
@@ -118,10 +139,6 @@ class Host(Protocol):
         """By session, what has not been taken before. That includes browsers that have since stopped."""
 
     async def is_short_of_memory(self) -> bool: ...
-
-    async def perform(self, session_id: str, command: Command[R]) -> R: ...
-
-    async def open_link(self, session_id: str) -> Link: ...
 
 
 class HostOwner(Protocol):

@@ -13,7 +13,7 @@ from tabyard.core.ids import now
 from tabyard.core.states import EndReason, State
 from tabyard.core.tasks import Tasks
 from tabyard.files.service import Files
-from tabyard.hosts.protocol import Host, Mode
+from tabyard.hosts.protocol import Host, Machine, Mode
 from tabyard.profiles.service import Profiles
 from tabyard.sessions.history import ENDINGS
 from tabyard.sessions.model import LIVE, Session
@@ -30,7 +30,8 @@ class Lifecycle:
     def __init__(
         self,
         records: Records,
-        host: Host,
+        host: Machine,
+        providers: Host,
         saver: Saver,
         files: Files,
         profiles: Profiles,
@@ -40,10 +41,14 @@ class Lifecycle:
         self.tasks = Tasks()
         self._records = records
         self._host = host
+        self._providers = providers
         self._saver = saver
         self._files = files
         self._profiles = profiles
         self._traffic = traffic
+
+    def host_of(self, session: Session) -> Host:
+        return self._providers if session.provider else self._host
 
     async def in_turn(self, session_id: str, step: Callable[[Session], Awaitable[T]]) -> T:
         """Run a step on the session as it is when its turn comes. It finishes even if the caller has left."""
@@ -100,10 +105,15 @@ class Lifecycle:
         log.info("session hibernated", session=session.id, left_out=session.warnings)
         return session
 
-    async def end(self, session: Session, reason: EndReason) -> Session:
+    async def end(self, session: Session, reason: EndReason, detail: str | None = None) -> Session:
+        """`detail` is for an end that a provider made."""
         if session.state is State.ENDED:
             return session
-        if session.state not in LIVE or not session.profile_sync:
+        if detail:
+            return await self._end(session, reason, detail)
+        if not session.profile_sync:
+            return await self._end(session, reason, "")
+        if session.state not in LIVE:
             return await self._end(session, reason, "The browser crashed before it could save.")
         async with self._held(session):
             sync = await self._saver.profile(session)
@@ -136,7 +146,7 @@ class Lifecycle:
         await self._traffic.collect(session.id)
         # A refused create may share its ID with a running session, which must be left alone.
         if await self._records.erase(session):
-            await self._host.stop(session.id, "The session ended.")
+            await self.host_of(session).stop(session.id, "The session ended.")
             if session.profile:
                 await self._profiles.detach(session.profile, session.id, started=False)
 
@@ -145,13 +155,14 @@ class Lifecycle:
     ) -> Session:
         """`detail` says why the browser, or else its profile's last changes, were lost."""
         unsaved = session.profile_sync == "pending"
+        told = detail if reason.is_failure or session.provider else None
         session = await self._records.move(
             session,
             State.ENDED,
-            ENDINGS.get(reason, detail),
+            told or ENDINGS[reason],
             at=at,
             end_reason=reason,
-            end_detail=detail if reason.is_failure else None,
+            end_detail=told or None,
             saved=None,
             profile_sync="failed" if unsaved else session.profile_sync,
         )
@@ -164,7 +175,7 @@ class Lifecycle:
 
     async def _stop(self, session: Session, reason: str) -> Session:
         """Destroys the browser, and answers the session with its last traffic counted."""
-        await self._host.stop(session.id, reason)
+        await self.host_of(session).stop(session.id, reason)
         return await self.counted(session)
 
     async def counted(self, session: Session) -> Session:

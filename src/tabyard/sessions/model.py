@@ -1,6 +1,6 @@
 """A session, and the request for one."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Literal
@@ -9,6 +9,7 @@ from tabyard.accounts.callers import Caller
 from tabyard.core.context import SessionContext
 from tabyard.core.errors import SESSION_ENDED
 from tabyard.core.ids import now
+from tabyard.core.providers import ProviderOrder, ProviderPlace
 from tabyard.core.saved import SavedState
 from tabyard.core.spec import BrowserSpec, Message
 from tabyard.core.states import EndReason, State
@@ -60,6 +61,9 @@ class SessionRequest:
     name: str | None = None
     profile_id: str | None = None
     persist_profile: bool = False
+    provider: ProviderOrder | None = None
+    own_browser: bool = False
+    """With neither this nor `provider`, the project's choice decides."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,7 @@ class Session:
     name: str | None = None
     user_agent: str | None = None
     node_id: str | None = None
+    provider: ProviderPlace | None = None
     awake_ms: int = 0
     billed_by_time: bool = True
     egress_bytes: int = 0
@@ -125,6 +130,11 @@ class Session:
 
     def answers(self, caller: Caller, request: SessionRequest) -> bool:
         """Whether this live session is what the request would make."""
+        if self.provider or request.provider:  # The provider has the last word on the spec.
+            same = self.provider and request.provider and self.provider.name == request.provider.account.name
+            request = replace(request, spec=self.spec)
+            if not same:
+                return False
         asked = (caller.project_id, request.face, request.spec, request.options, request.metadata)
         had = (self.project_id, self.face, self.spec, self.options, self.metadata)
         profile_id = self.profile.profile_id if self.profile else None

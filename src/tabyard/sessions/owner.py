@@ -5,14 +5,14 @@ from collections.abc import AsyncIterable
 from tabyard.core.errors import NOT_FOUND, TabyardError
 from tabyard.core.states import EndReason
 from tabyard.files.service import Files
-from tabyard.hosts.protocol import BrowserGone, Host
+from tabyard.hosts.protocol import BrowserGone, Machine
 from tabyard.recordings.service import Recordings
 from tabyard.sessions.lifecycle import Lifecycle
 from tabyard.sessions.model import LIVE, Session
 
 
 class Owner:
-    def __init__(self, host: Host, lifecycle: Lifecycle, files: Files, recordings: Recordings) -> None:
+    def __init__(self, host: Machine, lifecycle: Lifecycle, files: Files, recordings: Recordings) -> None:
         self._host = host
         self._lifecycle = lifecycle
         self._files = files

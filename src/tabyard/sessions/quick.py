@@ -17,7 +17,7 @@ async def capture(
     sessions: Sessions, ledger: Ledger, caller: Caller, spec: BrowserSpec, command: Capture
 ) -> Captured:
     try:
-        async with asyncio.timeout(_ANSWER_SECONDS), sessions.borrow(caller, spec) as session:
+        async with asyncio.timeout(_ANSWER_SECONDS), sessions.borrow(caller, spec, own=True) as session:
             captured = await sessions.perform(session, command)
     except TimeoutError:
         raise NAVIGATION_TIMEOUT(f"The page was not captured within {_ANSWER_SECONDS} s.") from None

@@ -10,6 +10,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from tabyard.core.errors import CONFLICT, NO_CAPACITY, TabyardError
 from tabyard.core.ids import now
+from tabyard.core.providers import ProviderPlace
 from tabyard.core.saved import SavedState
 from tabyard.core.settings import Settings
 from tabyard.core.spec import BrowserSpec, Message
@@ -62,11 +63,13 @@ class Records:
         async with self._database.transaction() as transaction:
             if await transaction.scalar(same_id):
                 raise CONFLICT(f"The session ID {starting[0].id} is already in use.", param="sessionId")
-            warnings = await self._admission.check(transaction, starting[0].account, len(starting))
-            starting[:] = [dataclasses.replace(session, warnings=warnings) for session in starting]
+            if not starting[0].provider:  # Its provider's own limits apply.
+                warnings = await self._admission.check(transaction, starting[0].account, len(starting))
+                starting[:] = [dataclasses.replace(session, warnings=warnings) for session in starting]
             for session in starting:
                 await transaction.execute(insert(sessions), self._columns(session, vars(session)))
-                await self._claim_slot(transaction, session.id)
+                if session.node_id:
+                    await self._claim_slot(transaction, session.id)
 
     async def move(
         self, session: Session, to: State, why: str, *, at: datetime | None = None, **changes: Any
@@ -78,7 +81,7 @@ class Records:
             session,
             Event(at or now(), to, why) if why and session.face is not Face.QUICK else None,
             state=to,
-            node_id=None if to in _WITHOUT_BROWSER else self.node_id,
+            node_id=None if to in _WITHOUT_BROWSER or session.provider else self.node_id,
             **changes,
         )
 
@@ -183,15 +186,23 @@ class Records:
         if "spec" in columns:
             proxy = columns["spec"].pop("proxy")
             columns["sealed_proxy"] = proxy and self._keyring.seal(
-                json.dumps(proxy).encode(), _binding(session.id)
+                json.dumps(proxy).encode(), _binding(session.id, "proxy")
+            )
+        if place := columns.pop("provider", None):
+            columns["provider_kind"] = place["kind"]
+            columns["sealed_provider"] = self._keyring.seal(
+                json.dumps(place).encode(), _binding(session.id, "provider")
             )
         return columns
 
     def _session(self, row: Row[Any]) -> Session:
         columns = row._asdict()
         sealed = columns.pop("sealed_proxy")
-        proxy = sealed and json.loads(self._keyring.unseal(sealed, _binding(row.id)))
+        proxy = sealed and json.loads(self._keyring.unseal(sealed, _binding(row.id, "proxy")))
+        sealed, _ = columns.pop("sealed_provider"), columns.pop("provider_kind")
+        place = sealed and self._keyring.unseal(sealed, _binding(row.id, "provider"))
         typed: dict[str, Any] = {
+            "provider": place and ProviderPlace.model_validate_json(place),
             "face": Face(row.face),
             "state": State(row.state),
             "spec": BrowserSpec.model_validate_json(json.dumps(row.spec | {"proxy": proxy})),
@@ -237,5 +248,5 @@ def _matching(project_id: str, wanted: SessionFilter) -> list[ColumnElement[bool
     return conditions
 
 
-def _binding(session_id: str) -> str:
-    return f"sessions/{session_id}/proxy"
+def _binding(session_id: str, part: str) -> str:
+    return f"sessions/{session_id}/{part}"

@@ -7,7 +7,7 @@ import structlog
 
 from tabyard.core.errors import NO_CAPACITY, TabyardError
 from tabyard.core.states import State
-from tabyard.hosts.protocol import Host
+from tabyard.hosts.protocol import Machine
 from tabyard.sessions.lifecycle import Lifecycle
 from tabyard.sessions.model import Session
 from tabyard.sessions.records import Records, no_capacity
@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 class Room:
-    def __init__(self, records: Records, host: Host, lifecycle: Lifecycle) -> None:
+    def __init__(self, records: Records, host: Machine, lifecycle: Lifecycle) -> None:
         self._records = records
         self._host = host
         self._lifecycle = lifecycle

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from typing import Any, TypeVar
 
 from tabyard.accounts.callers import Caller
+from tabyard.accounts.providers import Providers
 from tabyard.core.errors import INVALID_LINK, INVALID_REQUEST, NOT_FOUND, ErrorCode, TabyardError
 from tabyard.core.settings import Settings
 from tabyard.core.spec import BrowserSpec, Kind
@@ -14,7 +15,7 @@ from tabyard.core.states import EndReason, State
 from tabyard.core.traffic import Traffic
 from tabyard.hosts.commands.network import Reroute
 from tabyard.hosts.commands.pages import Touch
-from tabyard.hosts.protocol import BrowserGone, Command, Host, Link, R
+from tabyard.hosts.protocol import BrowserGone, Command, Link, Machine, R
 from tabyard.sessions.addresses import Addresses
 from tabyard.sessions.clocks import idle_deadline
 from tabyard.sessions.connections import Connections
@@ -30,6 +31,7 @@ from tabyard.sessions.model import (
     require_unended,
 )
 from tabyard.sessions.names import check_same_browser
+from tabyard.sessions.providing import on_provider, require_own
 from tabyard.sessions.records import Records
 from tabyard.sessions.routing import Routing
 from tabyard.sessions.saving import Saver
@@ -48,12 +50,13 @@ class Sessions:
     def __init__(
         self,
         records: Records,
-        host: Host,
+        host: Machine,
         lifecycle: Lifecycle,
         starter: Starter,
         saver: Saver,
         routing: Routing,
         traffic: TrafficLog,
+        providers: Providers,
         keyring: Keyring,
         settings: Settings,
     ) -> None:
@@ -67,8 +70,12 @@ class Sessions:
         self._lifecycle = lifecycle
         self._starter = starter
         self._saver = saver
+        self._providers = providers
 
     async def create(self, caller: Caller, request: SessionRequest) -> Session:
+        undecided = not (request.provider or request.own_browser)
+        if undecided and (account := await self._providers.account_for(caller, None)):
+            request = on_provider(request, account)
         # Steel's SDKs repeat a create whose answer was lost, and only a chosen ID gives that away.
         if (
             request.id
@@ -93,12 +100,12 @@ class Sessions:
             return await self.create(caller, request), True
 
     async def fork(self, caller: Caller, source: Session, count: int) -> list[Session]:
-        return await self._starter.fork(caller, require_unended(source), count)
+        return await self._starter.fork(caller, require_unended(require_own(source, "fork")), count)
 
     @contextlib.asynccontextmanager
-    async def borrow(self, caller: Caller, spec: BrowserSpec) -> AsyncIterator[Session]:
+    async def borrow(self, caller: Caller, spec: BrowserSpec, *, own: bool = False) -> AsyncIterator[Session]:
         """An unlisted session for one quick action."""
-        request = SessionRequest(Face.QUICK, spec, Options(timeout_ms=_QUICK_ACTION_MS))
+        request = SessionRequest(Face.QUICK, spec, Options(timeout_ms=_QUICK_ACTION_MS), own_browser=own)
         session = await self.create(caller, request)
         try:
             yield session
@@ -146,16 +153,16 @@ class Sessions:
         return len(timed)
 
     async def sleep(self, session: Session) -> Session:
-        return await self._unless_ended(session, self._lifecycle.sleep)
+        return await self._unless_ended(require_own(session, "sleep"), self._lifecycle.sleep)
 
     async def hibernate(self, session: Session) -> Session:
         return await self._unless_ended(
-            session,
+            require_own(session, "hibernate"),
             lambda live: self._lifecycle.hibernate(live, "It was asked to hibernate.", requested=True),
         )
 
     async def resume(self, session: Session) -> Session:
-        return await self._unless_ended(session, self._rouse)
+        return await self._unless_ended(require_own(session, "resume"), self._rouse)
 
     async def save_profile(self, session: Session) -> bool:
         async def save(current: Session) -> bool:
@@ -185,6 +192,7 @@ class Sessions:
                 changes["options"] = current.options.model_copy(update={"idle": settings})
                 changes["deadline"] = idle_deadline(settings, current.last_active_at)
             if spec:
+                require_own(current, next(iter(spec)))
                 changes["spec"] = current.spec.model_copy(update=spec)
             changed = await self._records.change(current, **changes)
             return await self._reroute(changed) if spec else changed
@@ -213,7 +221,9 @@ class Sessions:
 
     async def perform(self, session: Session, command: Command[R]) -> R:
         return await self._with_browser(
-            session, lambda: self._host.perform(session.id, command), resume=command.counts_as_activity
+            session,
+            lambda: self._lifecycle.host_of(session).perform(session.id, command),
+            resume=command.counts_as_activity,
         )
 
     async def perform_if_live(self, session: Session, command: Command[None]) -> None:
@@ -226,7 +236,9 @@ class Sessions:
     @contextlib.asynccontextmanager
     async def link(self, session: Session, key_id: str | None) -> AsyncIterator[Link]:
         """A CDP link. It lasts no longer than the key, or else the address, that opened it."""
-        link = await self._with_browser(session, lambda: self._host.open_link(session.id), resume=True)
+        link = await self._with_browser(
+            session, lambda: self._lifecycle.host_of(session).open_link(session.id), resume=True
+        )
         with self.connections.admitted_by(key_id or session.link_salt, link):
             current = session if key_id else await self._records.get(session.id)
             if current is None or current.link_salt != session.link_salt:

@@ -12,12 +12,14 @@ import structlog
 from tabyard.accounts.callers import Caller
 from tabyard.core.errors import CONFLICT, SESSION_FAILED, ErrorCode
 from tabyard.core.ids import new_uuid, now
+from tabyard.core.providers import ProviderPlace
 from tabyard.core.saved import SavedState, SaveOutcome
 from tabyard.core.states import State
 from tabyard.files.service import Files
 from tabyard.files.shelves import Shelf
 from tabyard.hosts.commands.network import Reroute
-from tabyard.hosts.protocol import Host, StartOrder
+from tabyard.hosts.protocol import Machine, StartOrder
+from tabyard.hosts.providers.api import PROVIDER_FAILED
 from tabyard.profiles.model import StartingPoint
 from tabyard.profiles.service import Profiles
 from tabyard.sessions.lifecycle import Lifecycle
@@ -38,7 +40,7 @@ class Starter:
     def __init__(
         self,
         records: Records,
-        host: Host,
+        host: Machine,
         lifecycle: Lifecycle,
         saver: Saver,
         files: Files,
@@ -56,6 +58,11 @@ class Starter:
 
     async def create(self, caller: Caller, request: SessionRequest) -> Session:
         admitted = [self._new_session(caller, request)]
+        if request.provider:
+            async with self._admitting(admitted):
+                return await self._open(
+                    await self._rent(admitted[0], _order(admitted[0], None, provider=request.provider))
+                )
         async with self._admitting(admitted):
             session, point = admitted[0], StartingPoint()
             if request.profile_id or request.persist_profile:
@@ -115,12 +122,14 @@ class Starter:
             raise
 
     def _new_session(self, caller: Caller, request: SessionRequest) -> Session:
+        account = request.provider.account if request.provider else None
         return Session(
             id=request.id or new_uuid(),
             organisation_id=caller.organisation_id,
             project_id=caller.project_id,
             key_id=caller.root_id or caller.key_id,
-            billed_by_time=request.face is not Face.QUICK,
+            billed_by_time=request.face is not Face.QUICK and not account,
+            provider=ProviderPlace(name=account.name, kind=account.kind) if account else None,
             face=request.face,
             name=request.name,
             state=State.STARTING,
@@ -129,7 +138,7 @@ class Starter:
             options=request.options,
             metadata=request.metadata,
             link_salt=secrets.token_hex(16),
-            node_id=self._records.node_id,
+            node_id=None if account else self._records.node_id,
             created_at=now(),
             last_active_at=now(),
             time_left_ms=request.options.timeout_ms,
@@ -146,8 +155,9 @@ class Starter:
 
         try:
             await self._room.claim_slots(len(starting), lambda: self._records.admit(starting))
-            for _ in starting:
-                await self._room.find_memory()
+            for session in starting:
+                if session.node_id:
+                    await self._room.find_memory()
             yield
         except BaseException:
             await self._lifecycle.tasks.finish(erase())
@@ -174,7 +184,18 @@ class Starter:
             session = await self._lifecycle.checkpoint(session)
         return session
 
-    async def _launch(self, session: Session, order: StartOrder) -> str:
+    async def _rent(self, session: Session, order: StartOrder) -> Session:
+        try:
+            async with asyncio.timeout(START_SECONDS):
+                started = await self._lifecycle.host_of(session).start(order)
+        except TimeoutError:
+            raise PROVIDER_FAILED(f"The provider did not start a browser within {START_SECONDS} s.") from None
+        spec = session.spec.model_copy(update={"dimensions": started.dimensions or session.spec.dimensions})
+        return await self._records.change(
+            session, provider=started.provider, spec=spec, user_agent=started.user_agent
+        )
+
+    async def _launch(self, session: Session, order: StartOrder) -> str | None:
         route = await self._routing.of(session)
         try:
             async with asyncio.timeout(START_SECONDS):

@@ -8,7 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from tabyard.core.tasks import Tasks
 from tabyard.core.traffic import Traffic
-from tabyard.hosts.protocol import Host
+from tabyard.hosts.protocol import Machine
 from tabyard.sessions.model import Face
 from tabyard.store.database import Database
 from tabyard.store.keyring import Keyring
@@ -20,7 +20,7 @@ COLLECT_SECONDS = 5
 
 
 class TrafficLog:
-    def __init__(self, database: Database, keyring: Keyring, host: Host) -> None:
+    def __init__(self, database: Database, keyring: Keyring, host: Machine) -> None:
         self._database = database
         self._keyring = keyring
         self._host = host

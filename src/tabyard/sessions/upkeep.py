@@ -10,7 +10,7 @@ import structlog
 from tabyard.core.errors import TabyardError
 from tabyard.core.ids import now
 from tabyard.core.states import EndReason, State
-from tabyard.hosts.protocol import BrowserReport, Host
+from tabyard.hosts.protocol import BrowserReport, Machine
 from tabyard.sessions.checkpoints import Checkpoints
 from tabyard.sessions.clocks import idle_deadline
 from tabyard.sessions.lifecycle import Lifecycle
@@ -27,7 +27,7 @@ Chore = Callable[[], Awaitable[object]]
 
 
 class Upkeep:
-    def __init__(self, records: Records, host: Host, lifecycle: Lifecycle) -> None:
+    def __init__(self, records: Records, host: Machine, lifecycle: Lifecycle) -> None:
         self._records = records
         self._host = host
         self._lifecycle = lifecycle
@@ -91,7 +91,7 @@ class Upkeep:
 
     def _chore(self, session: Session, browser: BrowserReport | None) -> Chore | None:
         lifecycle, options = self._lifecycle, session.options
-        if session.state not in LIVE:
+        if session.state not in LIVE or session.provider:
             return (lambda: self._expire(session)) if _is_overdue(session) else None
         if browser is None:
             return lambda: lifecycle.lose(session, EndReason.BROWSER_CRASHED, "The browser was lost.")

@@ -40,7 +40,9 @@ class Admission:
         limits = (await transaction.execute(own.with_for_update(key_share=True))).scalar_one()
         warnings = await self._check_budgets(transaction, account)
         awake = select(func.count()).where(
-            sessions.c.organisation_id == account.organisation_id, sessions.c.state.in_(COUNTED)
+            sessions.c.organisation_id == account.organisation_id,
+            sessions.c.state.in_(COUNTED),
+            sessions.c.provider_kind.is_(None),
         )
         wanted = (await transaction.execute(awake)).scalar_one() + more
         for cap, each in self._each.items():

@@ -123,13 +123,9 @@ async def _standing(connection: AsyncConnection, condition: ColumnElement[bool])
     return found
 
 
-def _governs_organisation(caller: Caller) -> bool:
-    return caller.operator or caller.member is not None
-
-
 def _visible_to(caller: Caller) -> ColumnElement[bool]:
     own = budgets.c.organisation_id == caller.organisation_id
-    if _governs_organisation(caller):
+    if caller.governs_organisation:
         return own
     own_keys = select(keys.c.id).where(keys.c.project_id == caller.project_id)
     subject = budgets.c.subject_id
@@ -140,7 +136,7 @@ def _check_may_change(caller: Caller, scope: BudgetScope, earlier: Row[Any] | Bu
     caller.require(Scope.ADMIN)
     if earlier and earlier.set_by_operator and not caller.operator:
         raise FORBIDDEN("The server's operator set this budget, and only an operator may change it.")
-    if scope == "organisation" and not _governs_organisation(caller):
+    if scope == "organisation" and not caller.governs_organisation:
         raise FORBIDDEN("A key with the admin scope governs its own project, not its organisation.")
 
 
@@ -148,7 +144,7 @@ async def _subject(
     transaction: AsyncConnection, caller: Caller, scope: BudgetScope, given: str | None
 ) -> str:
     within = projects.c.organisation_id == caller.organisation_id
-    if not _governs_organisation(caller):
+    if not caller.governs_organisation:
         within &= projects.c.id == caller.project_id
     if scope == "key" and not given:
         raise INVALID_REQUEST("subject_id is required for a key's budget.", param="subject_id")

@@ -75,6 +75,13 @@ class UsageRow:
         return money(self.exact_cost)
 
 
+@dataclass(frozen=True)
+class ProviderUse:
+    kind: str
+    sessions: int
+    awake_ms: int
+
+
 class Reports:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -92,6 +99,30 @@ class Reports:
             for row in rows:
                 row.name = names.get(row.group) or ""
         return rows
+
+    async def on_providers(self, project_id: str) -> list[ProviderUse]:
+        """This month's sessions on each kind of provider, which bills them itself."""
+        moment = now()
+        month = moment.replace(day=1, hour=0, minute=0, second=0, microsecond=0)
+        kind = sessions.c.provider_kind
+        where = (sessions.c.project_id == project_id, sessions.c.created_at >= month, kind.is_not(None))
+        sums = (
+            select(kind, func.count(), func.sum(sessions.c.awake_ms))
+            .where(*where)
+            .group_by(kind)
+            .order_by(kind)
+        )
+        running: Counter[str] = Counter()
+        async with self._database.snapshot() as connection:
+            for row in await connection.execute(
+                select(kind, sessions.c.awake_since).where(*where, sessions.c.state == State.AWAKE)
+            ):
+                running[row.provider_kind] += (moment - row.awake_since) // MILLISECOND
+            rows = map(tuple, await connection.execute(sums))
+            return [
+                ProviderUse(str(name), count, int(awake_ms) + running[str(name)])
+                for name, count, awake_ms in rows
+            ]
 
     async def session_costs(self, organisation_id: str, session_ids: Collection[str]) -> dict[str, Decimal]:
         async with self._database.snapshot() as connection:

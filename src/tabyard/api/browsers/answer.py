@@ -116,7 +116,8 @@ class _Presenter:
         path = self.services.sessions.addresses.path
         view = Grant.CONTROL if session.options.interactive else Grant.WATCH
         cdp_url, live_url = self.urls.ws(path(session, Grant.CONNECT)), self.urls.http(path(session, view))
-        return answer.model_copy(update={"cdp_url": cdp_url, "live_url": live_url})
+        shown = session.provider.control_url or session.provider.watch_url if session.provider else live_url
+        return answer.model_copy(update={"cdp_url": cdp_url, "live_url": shown})
 
 
 async def _presenter(services: Served, urls: Urls) -> _Presenter:

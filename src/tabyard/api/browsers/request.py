@@ -70,6 +70,8 @@ class NewBrowser(BrowserChanges):
     timezone: Timezone | None = None
     user_agent: UserAgent | None = None
     on_crash: Literal["end", "recover"] = "recover"
+    provider: Literal["tabyard", "kuiper"] | None = None
+    """Needed in a project whose sessions run at a provider, where browsers cannot sleep."""
 
 
 async def obtain_browser(body: NewBrowser, caller: Caller, services: Services) -> tuple[Session, bool]:
@@ -93,6 +95,12 @@ async def obtain_browser(body: NewBrowser, caller: Caller, services: Services) -
     defaults = sessions.terms.idle
     options = Options(on_crash=body.on_crash, idle=defaults.model_copy(update=body.idle_changes(defaults)))
     request = SessionRequest(
-        Face.BROWSERS, spec, options, metadata=body.metadata, name=name, profile_id=body.profile_id
+        Face.BROWSERS,
+        spec,
+        options,
+        metadata=body.metadata,
+        name=name,
+        profile_id=body.profile_id,
+        own_browser=body.provider is not None,
     )
     return await sessions.obtain(caller, request, any_kind=body.kind is None)

@@ -12,7 +12,8 @@ from tabyard.api.auth import identify
 from tabyard.api.browsers.request import NewBrowser, obtain_browser
 from tabyard.api.handover import accept_raw
 from tabyard.api.services import Served
-from tabyard.api.steel.session_request import CreateSession, read_request
+from tabyard.api.steel.provider_request import read_request
+from tabyard.api.steel.session_request import CreateSession
 from tabyard.api.urls import Urls
 from tabyard.core.errors import INVALID_REQUEST
 from tabyard.hosts.commands.pages import ReadVersion
@@ -71,9 +72,9 @@ async def discover(
 ) -> dict[str, str]:
     """Tell a client that was given an HTTP address where the WebSocket is. It takes `/connect`'s query."""
     session = admission.session
-    version = (
-        await services.sessions.perform(session, ReadVersion()) if session and session.state in LIVE else {}
-    )
+    version = {}
+    if session and session.state in LIVE and not session.provider:
+        version = await services.sessions.perform(session, ReadVersion())
     # The client comes back with the authority that it showed here, so revoking a key still cuts it off.
     query = urlencode(connection.query_params.multi_items())
     address = urls.ws(f"/connect?{query}" if query else "/connect")

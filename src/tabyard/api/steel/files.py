@@ -17,6 +17,7 @@ from tabyard.files.service import Files
 from tabyard.files.shelves import File, Shelf
 from tabyard.files.uploads import Field, Source, upload
 from tabyard.sessions.files import SessionFiles
+from tabyard.sessions.providing import require_own
 
 router = APIRouter(prefix="/v1", tags=["Files"])
 
@@ -113,7 +114,8 @@ async def delete_project_file(path: str, caller: Writer, services: Served) -> No
 
 
 async def _session_files(services: Services, caller: Caller, session_id: str) -> SessionFiles:
-    return SessionFiles(services.sessions, services.files, await services.sessions.get(caller, session_id))
+    session = require_own(await services.sessions.get(caller, session_id), "files")
+    return SessionFiles(services.sessions, services.files, session)
 
 
 async def _listing(files: Files, shelf: Shelf) -> FileList:

@@ -1,10 +1,11 @@
 """Scrape, screenshot and PDF."""
 
+import json
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Request
+from fastapi import APIRouter, Depends, Request, Response
 from pydantic import Field
 
 from tabyard.accounts.callers import Caller
@@ -19,6 +20,7 @@ from tabyard.core.fields import KindName, Locale, Timezone
 from tabyard.core.ids import now
 from tabyard.core.spec import BrowserSpec
 from tabyard.hosts.commands.capture import Capture, Captured
+from tabyard.hosts.providers.catalog import ADAPTERS
 from tabyard.page.content.models import Content, Format, Link, Metadata
 from tabyard.page.navigation import web_address
 from tabyard.sessions.quick import capture
@@ -31,7 +33,7 @@ class QuickExtension(CamelBody):
     locale: Locale | None = None
     timezone: Timezone | None = None
     egress: RulesBody | None = None
-    provider: Literal["tabyard", "kuiper"] = "tabyard"
+    provider: str | None = Field(None, max_length=64)
 
 
 class PageRequest(ProxyOptions):
@@ -79,9 +81,31 @@ class _Errand:
     services: Services
     urls: PublicUrls
 
+    async def at_provider(self, action: str, body: PageRequest) -> Response | None:
+        """The provider's own answer, or None if this is for our browsers."""
+        check_project(self.caller, body.project_id)
+        extension = one_extension(body.tabyard, body.kuiper) or QuickExtension()
+        prefix = "kuiper" if body.kuiper else "tabyard"
+        account = await self.services.providers.account_for(
+            self.caller, extension.provider, f"{prefix}.provider"
+        )
+        if account is None:
+            return None
+        if ours_alone := extension.model_dump(exclude_none=True, exclude={"provider"}):
+            raise ADAPTERS[account.kind].lacks(f"{prefix}.{next(iter(ours_alone))}")
+        body.check_one_proxy()
+        sent = body.model_dump(
+            mode="json", by_alias=True, exclude_unset=True, exclude={"tabyard", "kuiper", "project_id"}
+        )
+        if body.region == self.services.settings.region:
+            del sent["region"]
+        answer = await unless_hung_up(
+            self.request, self.services.provider_host.quick_action(account, action, sent)
+        )
+        return Response(json.dumps(answer), media_type="application/json")
+
     async def capture(self, body: PageRequest, **wanted: Any) -> Captured:
         sessions = self.services.sessions
-        check_project(self.caller, body.project_id)
         sessions.terms.check_region(body.region)
         extension = one_extension(body.tabyard, body.kuiper) or QuickExtension()
         spec = BrowserSpec(
@@ -114,9 +138,11 @@ async def _errand(request: Request, caller: Writer, services: Served, urls: Urls
 Errand = Annotated[_Errand, Depends(_errand)]
 
 
-@router.post("/scrape", response_model_exclude_none=True)
-async def scrape(body: ScrapeRequest, errand: Errand) -> Scraped:
+@router.post("/scrape", response_model=Scraped, response_model_exclude_none=True)
+async def scrape(body: ScrapeRequest, errand: Errand) -> Scraped | Response:
     """Load a page in a browser of its own, and answer its content, links and metadata."""
+    if answer := await errand.at_provider("scrape", body):
+        return answer
     shot = "viewport" if body.screenshot else None
     taken = await errand.capture(body, formats=body.format or [Format.HTML], screenshot=shot, pdf=body.pdf)
     reading, arrival = taken.reading, taken.arrival
@@ -136,17 +162,21 @@ async def scrape(body: ScrapeRequest, errand: Errand) -> Scraped:
     )
 
 
-@router.post("/screenshot")
-async def take_screenshot(body: ScreenshotRequest, errand: Errand) -> FileLink:
+@router.post("/screenshot", response_model=FileLink)
+async def take_screenshot(body: ScreenshotRequest, errand: Errand) -> FileLink | Response:
     """Answer an expiring link to a PNG of the page."""
+    if answer := await errand.at_provider("screenshot", body):
+        return answer
     taken = await errand.capture(body, screenshot="page" if body.full_page else "viewport")
     assert taken.screenshot
     return await errand.link("screenshot.png", taken.screenshot)
 
 
-@router.post("/pdf")
-async def print_pdf(body: PageRequest, errand: Errand) -> FileLink:
+@router.post("/pdf", response_model=FileLink)
+async def print_pdf(body: PageRequest, errand: Errand) -> FileLink | Response:
     """Answer an expiring link to the page as a PDF."""
+    if answer := await errand.at_provider("pdf", body):
+        return answer
     taken = await errand.capture(body, pdf=True)
     assert taken.pdf
     return await errand.link("page.pdf", taken.pdf)

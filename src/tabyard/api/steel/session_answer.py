@@ -24,7 +24,10 @@ Status = Literal["live", "released", "failed", "hibernated"]
 class ExtensionAnswer(CamelAnswer):
     kind: Kind
     region: str
-    provider: str = "tabyard"
+    provider: str
+    provider_kind: str
+    provider_session_id: str | None
+    billed_by: Literal["tabyard", "provider"]
     locale: str | None
     timezone: str | None
     metadata: dict[str, str]
@@ -98,7 +101,16 @@ class _Presenter:
         spec, options = session.spec, session.options
         viewer_url = self.address(caller, session, Grant.WATCH)
         control_url = self.address(caller, session, Grant.CONTROL) if options.interactive else ""
+        if (place := session.provider) and caller.can(Scope.URL):
+            ended = session.state is State.ENDED
+            viewer_url, control_url = (
+                "" if ended else link or "" for link in (place.watch_url, place.control_url)
+            )
         extension = ExtensionAnswer(
+            provider=place.name if place else "tabyard",
+            provider_kind=place.kind if place else "tabyard",
+            provider_session_id=place and place.session_id,
+            billed_by="provider" if place else "tabyard",
             kind=spec.kind,
             region=self.services.settings.region,
             locale=spec.locale,

@@ -20,7 +20,7 @@ from tabyard.sessions.model import Face, Options, SessionRequest
 T = TypeVar("T")
 Milliseconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Pixels = Annotated[int, Field(ge=200, le=7680)]
-Unavailable = Annotated[Any, Field(description="Not available: any value that asks for it is refused.")]
+Unavailable = Annotated[Any, Field(description="For a provider that has it. Our own browsers refuse it.")]
 
 
 class DimensionsBody(CamelBody):
@@ -50,7 +50,8 @@ class Extension(CamelBody):
     locale: Locale | None = None
     timezone: Timezone | None = None
     metadata: Metadata = Field(default_factory=dict)
-    provider: str = "tabyard"
+    provider: str | None = Field(None, max_length=64)
+    """A provider key's name, or `tabyard`. By default, the project's choice."""
     on_inactive: Literal["release", "hibernate"] = "release"
     on_crash: Literal["end", "recover"] = "end"
     record: bool = False
@@ -82,9 +83,11 @@ class CreateSession(ProxyOptions):
     kuiper: Extension | None = Field(None, description="Another name for `tabyard`.")
 
     credentials: Unavailable = None
-    solve_captcha: Unavailable = None
+    solve_captcha: bool | None = None
+    """For a provider that has it."""
     extensions: Unavailable = None
-    extension_ids: Unavailable = None
+    extension_ids: list[str] | None = Field(None, max_length=100)
+    """For a provider that has them."""
     is_selenium: Unavailable = None
     stealth: Unavailable = None
     experimental_features: Unavailable = None
@@ -100,9 +103,9 @@ def one_extension(tabyard: T | None, kuiper: T | None) -> T | None:
     return tabyard or kuiper
 
 
-async def read_request(body: CreateSession, caller: Caller, services: Services) -> SessionRequest:
-    extension = one_extension(body.tabyard, body.kuiper) or Extension()
-    prefix = "kuiper" if body.kuiper else "tabyard"
+async def read_own_request(
+    body: CreateSession, extension: Extension, prefix: str, caller: Caller, services: Services
+) -> SessionRequest:
     _refuse_unavailable(body, extension, prefix)
     terms = services.sessions.terms
     terms.check_region(body.region)
@@ -145,6 +148,7 @@ async def read_request(body: CreateSession, caller: Caller, services: Services) 
         context=body.session_context,
         profile_id=body.profile_id or None,
         persist_profile=body.persist_profile,
+        own_browser=True,
     )
 
 
@@ -162,7 +166,6 @@ def _refuse_unavailable(body: CreateSession, extension: Extension, prefix: str) 
         "debugConfig.systemCursor": body.debug_config.system_cursor,
         "experimentalFeatures": body.experimental_features,
         "concurrency": body.concurrency != 1,
-        f"{prefix}.provider": extension.provider not in ("tabyard", "kuiper"),
     }
     for option, wanted in asked.items():
         if wanted:

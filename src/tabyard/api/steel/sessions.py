@@ -10,12 +10,14 @@ from tabyard.api.bodies import CamelAnswer
 from tabyard.api.filters import MetadataFilter
 from tabyard.api.hangup import unless_hung_up
 from tabyard.api.services import Served
+from tabyard.api.steel.provider_request import read_request
 from tabyard.api.steel.session_answer import Presenter, SessionAnswer, Status
-from tabyard.api.steel.session_request import CreateSession, read_request
+from tabyard.api.steel.session_request import CreateSession
 from tabyard.core.states import State
 from tabyard.hosts.commands.pages import ListPages
 from tabyard.sessions.addresses import Grant
 from tabyard.sessions.model import LIVE, SessionFilter
+from tabyard.sessions.providing import require_own
 
 router = APIRouter(prefix="/v1/sessions", tags=["Sessions"])
 
@@ -114,7 +116,7 @@ async def get_live_details(
     session_id: str, caller: Reader, services: Served, present: Presenter
 ) -> LiveDetails:
     """The session's open tabs, each with a viewer address."""
-    session = await services.sessions.get(caller, session_id)
+    session = require_own(await services.sessions.get(caller, session_id), "live-details")
     hibernated = session.shown_state is State.HIBERNATED
     pages = [] if hibernated else await services.sessions.perform(session, ListPages())
     viewer = present.address(caller, session, Grant.WATCH)

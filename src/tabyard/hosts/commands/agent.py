@@ -13,8 +13,8 @@ class _Attending(Command[R]):
     """How long from now dialogs and file choosers wait for the agent, in place of being dismissed."""
 
     def driver(self, site: Site) -> Driver:
-        site.browser.driver.attend(self.attend_seconds)
-        return site.browser.driver
+        site.pages.driver.attend(self.attend_seconds)
+        return site.pages.driver
 
 
 class Look(_Attending[Snapshot]):
@@ -59,4 +59,4 @@ class Leave(Command[None]):
     counts_as_activity = False
 
     async def run(self, site: Site) -> None:
-        site.browser.driver.attend(0)
+        site.pages.driver.attend(0)

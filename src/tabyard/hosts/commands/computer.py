@@ -9,4 +9,4 @@ class UseComputer(Command[ActionResult]):
     action: Action
 
     async def run(self, site: Site) -> ActionResult:
-        return await site.browser.part(Computer).perform(self.action, site.browser.spec.dimensions)
+        return await site.pages.part(Computer).perform(self.action, await site.pages.size())

@@ -14,7 +14,7 @@ class ListPages(Command[list[PageInfo]]):
     counts_as_activity = False
 
     async def run(self, site: Site) -> list[PageInfo]:
-        tabs = site.browser.tabs
+        tabs = site.pages.tabs
         titles = await tabs.titles()
         return [
             PageInfo(id=tab.id, url=tab.url, title=titles[tab.id]) for tab in tabs.all() if tab.id in titles
@@ -35,7 +35,7 @@ class Thumbnail(Command[bytes | None]):
     thaws = False
 
     async def run(self, site: Site) -> bytes | None:
-        return await site.browser.thumbnails.take() if site.mode() is Mode.RUNNING else None
+        return await site.pages.thumbnails.take() if site.mode() is Mode.RUNNING else None
 
 
 class ReadVersion(Command[dict[str, str]]):

@@ -19,7 +19,7 @@ class PullView(Command[Sight]):
 
     async def run(self, site: Site) -> Sight:
         site.touch()
-        scenery, frame = await site.browser.view.pull(
+        scenery, frame = await site.pages.view.pull(
             self.gaze, self.seconds, lambda: site.mode() is Mode.RUNNING
         )
         return Sight(asleep=site.mode() is Mode.FROZEN, scenery=scenery, frame=frame)
@@ -32,7 +32,7 @@ class LeaveView(Command[None]):
     viewer_id: str
 
     async def run(self, site: Site) -> None:
-        site.browser.view.leave(self.viewer_id)
+        site.pages.view.leave(self.viewer_id)
 
 
 class SendInput(Command[None]):
@@ -41,8 +41,8 @@ class SendInput(Command[None]):
     inputs: list[TaggedInput]
 
     async def run(self, site: Site) -> None:
-        size = site.browser.spec.dimensions
-        await site.browser.view.apply(self.page_id, self.inputs, (size.width, size.height))
+        size = await site.pages.size()
+        await site.pages.view.apply(self.page_id, self.inputs, (size.width, size.height))
 
 
 class KeepAlive(Command[None]):

@@ -29,6 +29,8 @@ sessions = Table(
     Column("version", Integer, nullable=False),  # Counts changes, so that each can be conditional.
     Column("spec", JSON, nullable=False),
     Column("sealed_proxy", LargeBinary),  # The one part of the spec that holds a secret.
+    Column("provider_kind", String),
+    Column("sealed_provider", LargeBinary),
     Column("options", JSON, nullable=False),
     Column("metadata", JSON, nullable=False),
     Column("user_agent", String),

@@ -50,6 +50,20 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_prices"),
     )
     op.create_table(
+        "rentals",
+        sa.Column("label", sa.String(), nullable=False),
+        sa.Column("session_id", sa.String(), nullable=False),
+        sa.Column("wanted", sa.Boolean(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.Column("attachments", sa.Integer(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("due_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("label", name="pk_rentals"),
+    )
+    op.create_index("ix_rentals_due_at", "rentals", ["due_at"], unique=False)
+    op.create_index("ix_rentals_session_id", "rentals", ["session_id"], unique=False)
+    op.create_table(
         "budgets",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("organisation_id", sa.String(), nullable=False),
@@ -103,6 +117,22 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name="pk_projects"),
         sa.UniqueConstraint("organisation_id", "name", name="uq_projects_organisation_id_name"),
+    )
+    op.create_table(
+        "provider_keys",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("organisation_id", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("fields", sa.JSON(), nullable=False),
+        sa.Column("project_ids", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("sealed_key", sa.LargeBinary(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["organisation_id"], ["organisations.id"], name="fk_provider_keys_organisation_id"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_provider_keys"),
+        sa.UniqueConstraint("organisation_id", "name", name="uq_provider_keys_organisation_id_name"),
     )
     op.create_table(
         "audit_log",
@@ -200,6 +230,14 @@ def upgrade() -> None:
         "ix_profiles_project_id_created_at_id", "profiles", ["project_id", "created_at", "id"], unique=False
     )
     op.create_table(
+        "provider_choices",
+        sa.Column("project_id", sa.String(), nullable=False),
+        sa.Column("key_id", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_provider_choices_project_id"),
+        sa.PrimaryKeyConstraint("project_id", name="pk_provider_choices"),
+    )
+    op.create_table(
         "recording_periods",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("project_id", sa.String(), nullable=False),
@@ -291,6 +329,8 @@ def upgrade() -> None:
         sa.Column("version", sa.Integer(), nullable=False),
         sa.Column("spec", sa.JSON(), nullable=False),
         sa.Column("sealed_proxy", sa.LargeBinary(), nullable=True),
+        sa.Column("provider_kind", sa.String(), nullable=True),
+        sa.Column("sealed_provider", sa.LargeBinary(), nullable=True),
         sa.Column("options", sa.JSON(), nullable=False),
         sa.Column("metadata", sa.JSON(), nullable=False),
         sa.Column("user_agent", sa.String(), nullable=True),
