@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from tabyard.cli import recordings, sessions
+from tabyard.cli import providers, recordings, sessions
 from tabyard.cli.groups import new_group
 from tabyard.cli.output import Mistake, in_words, local_time, note, say, show_fields, show_json, show_table
 from tabyard.cli.profiles import find_profile
