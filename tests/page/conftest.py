@@ -63,7 +63,12 @@ async def tabs(tmp_path_factory):
 async def tab(tabs):
     before = tabs.all()
     yield await tabs.open()
-    for opened in tabs.all():
-        if opened not in before:
-            await tabs.connection.browser.send("Target.closeTarget", {"targetId": opened.id})
-    await until(lambda: len(tabs.all()) <= len(before), "the test's tabs to close")
+
+    def all_closed():
+        # Chrome forgets to close a tab that commits a navigation just then, so it is asked again.
+        left = [opened for opened in tabs.all() if opened not in before]
+        for opened in left:
+            tabs.connection.browser.post("Target.closeTarget", {"targetId": opened.id})
+        return not left
+
+    await until(all_closed, "the test's tabs to close")

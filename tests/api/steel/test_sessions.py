@@ -110,7 +110,7 @@ async def test_options_that_ask_for_nothing_are_accepted(http):
             "stealthConfig.humanizeInteractions",
             "",
         ),
-        ({"kuiper": {"record": True}}, "not_available", "kuiper.record", "is not available"),
+        ({"kuiper": {"record": True}, "headless": False}, "invalid_request", "kuiper.record", "headless"),
         ({"timeout": 86_400_001}, "invalid_request", "timeout", "86400000"),
         ({"timeout": 0}, "invalid_request", "timeout", ""),
         ({"region": "lax"}, "invalid_request", "region", "local"),

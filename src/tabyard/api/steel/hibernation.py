@@ -28,7 +28,7 @@ async def hibernate_session(
 ) -> SessionAnswer:
     """Save the session's cookies, storage and tabs, and destroy its browser."""
     session = await services.sessions.get(caller, session_id)
-    return present.session(caller, await services.sessions.hibernate(session))
+    return await present.session(caller, await services.sessions.hibernate(session))
 
 
 @router.post("/{session_id}/resume")
@@ -37,7 +37,7 @@ async def resume_session(
 ) -> SessionAnswer:
     """Give a hibernated session a browser again, with the same ID and addresses. Connecting does so too."""
     session = await services.sessions.get(caller, session_id)
-    return present.session(caller, await services.sessions.resume(session))
+    return await present.session(caller, await services.sessions.resume(session))
 
 
 @router.post("/{session_id}/fork", status_code=201)
@@ -47,4 +47,4 @@ async def fork_session(
     """Start independent sessions with this one's cookies, storage and tabs: all of them, or none."""
     source = await services.sessions.get(caller, session_id)
     forks = await unless_hung_up(request, services.sessions.fork(caller, source, body.count))
-    return Forks(sessions=[present.session(caller, fork) for fork in forks], warnings=forks[0].warnings)
+    return Forks(sessions=await present.sessions(caller, forks), warnings=forks[0].warnings)

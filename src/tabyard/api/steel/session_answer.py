@@ -1,5 +1,6 @@
 """A session, as Steel's SDKs expect to see one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -43,8 +44,8 @@ class ExtensionAnswer(CamelAnswer):
     record: bool
     egress: Rules | None
     egress_bytes: int
-    cost: str | None
-    """So far, as a decimal in the server's currency. Given when a session is read or listed."""
+    cost: str
+    """So far, as a decimal in the server's currency."""
 
 
 class SessionAnswer(CamelAnswer):
@@ -97,7 +98,15 @@ class _Presenter:
         path = self.services.sessions.addresses.path(session, grant)
         return self.urls.ws(path) if grant is Grant.CONNECT else self.urls.http(path)
 
-    def session(self, caller: Caller, session: Session, cost: Decimal | None = None) -> SessionAnswer:
+    async def sessions(self, caller: Caller, sessions: Sequence[Session]) -> list[SessionAnswer]:
+        ids = [session.id for session in sessions]
+        costs = await self.services.usage.reports.session_costs(caller.organisation_id, ids)
+        return [self._answer(caller, session, costs[session.id]) for session in sessions]
+
+    async def session(self, caller: Caller, session: Session) -> SessionAnswer:
+        return (await self.sessions(caller, [session]))[0]
+
+    def _answer(self, caller: Caller, session: Session, cost: Decimal) -> SessionAnswer:
         spec, options = session.spec, session.options
         viewer_url = self.address(caller, session, Grant.WATCH)
         control_url = self.address(caller, session, Grant.CONTROL) if options.interactive else ""
@@ -126,7 +135,7 @@ class _Presenter:
             profile_sync=session.profile_sync,
             warnings=session.warnings,
             record=spec.record,
-            cost=None if cost is None else written(cost),
+            cost=written(cost),
             egress=spec.egress,
             egress_bytes=session.egress_bytes,
         )

@@ -64,7 +64,7 @@ async def create_session(
     """Start a browser of the session's own, with one blank tab."""
     check_project(caller, body.project_id)
     wanted = await read_request(body, caller, services)
-    return present.session(caller, await unless_hung_up(request, services.sessions.create(caller, wanted)))
+    return await present.session(caller, await unless_hung_up(request, services.sessions.create(caller, wanted)))
 
 
 @router.get("")
@@ -81,9 +81,8 @@ async def list_sessions(
     """The project's sessions, newest first. `metadata[KEY]=VALUE` filters them too."""
     wanted = dataclasses.replace(_FILTERS[status], metadata=metadata)
     found = await services.sessions.page(caller, wanted, cursor_id or cursor, limit + 1)
-    costs = await services.usage.reports.session_costs(caller.organisation_id, [each.id for each in found])
     return SessionList(
-        sessions=[present.session(caller, session, costs[session.id]) for session in found[:limit]],
+        sessions=await present.sessions(caller, found[:limit]),
         next_cursor=found[limit - 1].id if len(found) > limit else None,
         total_count=await services.sessions.count(caller, wanted) if status or metadata else None,
     )
@@ -99,8 +98,7 @@ async def release_all_sessions(caller: Writer, services: Served) -> Outcome:
 @router.get("/{session_id}")
 async def get_session(session_id: str, caller: Reader, services: Served, present: Presenter) -> SessionAnswer:
     session = await services.sessions.counted(await services.sessions.get(caller, session_id))
-    costs = await services.usage.reports.session_costs(caller.organisation_id, [session.id])
-    return present.session(caller, session, costs[session.id])
+    return await present.session(caller, session)
 
 
 @router.post("/{session_id}/release")
