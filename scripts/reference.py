@@ -9,8 +9,13 @@ from pathlib import Path
 import tabyard
 from tabyard.cli.flags import SETTINGS
 from tabyard.core.errors import CODES
+from tabyard.hosts.providers.adapter import HOUR_MS, Support
+from tabyard.hosts.providers.catalog import ADAPTERS
 
 NOTICE = "<!-- scripts/reference writes this page from the code. -->"
+MANUAL = Path(__file__).parents[1] / "docs"
+OPTIONS_START = "<!-- scripts/reference writes this table from the code. -->"
+OPTIONS_END = "<!-- End of the table. -->"
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -60,6 +65,34 @@ Every refusal carries one of these as its `code`. [API conventions](api.md) has 
 """
 
 
+def option_cell(support: Support, option: str) -> str:
+    if option == "timeout":
+        return f"up to {support.max_timeout_ms // HOUR_MS:,} hours"
+    if support.every_option or option not in support.options:
+        return "yes" if support.every_option else "no"
+    least, most = support.smallest, support.largest
+    limits = {
+        "dimensions": least and most and f"{least.width} to {most.width} by {least.height} to {most.height}",
+        "extensionIds": support.max_extensions and f"up to {support.max_extensions}",
+        "proxyUrl": ", ".join(support.proxy_schemes),
+        "region": ", ".join(map(code, support.regions)),
+        "useProxy": f"by {', '.join(support.proxy_places)}",
+    }
+    return limits.get(option) or "yes"
+
+
+def providers_page() -> str:
+    """The page as it is, but for its table of options."""
+    supports = [adapter.support for adapter in ADAPTERS.values()]
+    options = ["timeout", *sorted({option for each in supports for option in each.options})]
+    rows = [(code(option), *(option_cell(each, option) for each in supports)) for option in options]
+    rows.append(("Steel's others", *("yes" if each.every_option else "no" for each in supports)))
+    written = table(("Option", *(adapter.title for adapter in ADAPTERS.values())), rows)
+    before, rest = (MANUAL / "providers.md").read_text(encoding="utf-8").split(OPTIONS_START)
+    return f"{before}{OPTIONS_START}\n\n{written}\n\n{rest[rest.index(OPTIONS_END) :]}"
+
+
 if __name__ == "__main__":
-    for name, page in {"settings.md": settings_page(), "errors.md": errors_page()}.items():
+    pages = {"settings.md": settings_page(), "errors.md": errors_page(), "providers.md": providers_page()}
+    for name, page in pages.items():
         Path(sys.argv[1], name).write_text(page, encoding="utf-8")

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from tests.support.sessions import act, create, problem, reaches, read, release
+from tests.support.sessions import create, problem, reaches, read, release
 from tests.support.tools import ToolClient
 from tests.support.waiting import until
 
@@ -63,7 +63,8 @@ async def test_a_session_runs_there_and_outlasts_a_restart_here(front, http, con
         assert (await tools.session("act", made.id, actions=[{"type": "click", "selector": "button"}]))[
             "success"
         ]
-        assert (await act(ours, session, "computer", action="take_screenshot"))["base64_image"]
+        shot = await ours.post(f"/v1/sessions/{made.id}/computer", json={"action": "take_screenshot"})
+        assert shot.json()["base64_image"]
         assert [cookie.name for cookie in (await steel.sessions.context(made.id)).cookies] == ["a"]
         assert (await (await connect(made.websocket_url)).evaluate("document.cookie")) == "a=1"
         await release(ours, session)

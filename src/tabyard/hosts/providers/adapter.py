@@ -142,6 +142,8 @@ class Adapter(ABC):
         if order.timeout_ms > (most := support.max_timeout_ms):
             message = f"timeout is at most {most} ms ({most / HOUR_MS:g} hours) with {cls.title} keys."
             raise INVALID_REQUEST(message, param="timeout")
+        if asked.proxy and asked.place:
+            raise INVALID_REQUEST("useProxy takes a server or a geolocation, not both.", param="useProxy")
         if asked.region and support.regions and asked.region not in support.regions:
             message = f"region must be one of {cls.title}'s: {', '.join(support.regions)}."
             raise INVALID_REQUEST(message, param="region")
@@ -173,6 +175,12 @@ class Adapter(ABC):
 def _asks_for_something(option: str, value: Any) -> bool:
     if option == "debugConfig":  # Withholding the interactive link needs nothing of the provider.
         return bool(value.get("systemCursor"))
+    if option == "deviceConfig":
+        return bool(value.get("device") == "mobile")
+    if option == "concurrency":
+        return bool(value != 1)
+    if option in ("stealthConfig", "optimizeBandwidth") and isinstance(value, dict):
+        return any(value.values())
     return bool(value) or option in ("headless", "credentials")
 
 

@@ -36,6 +36,8 @@ class ProviderError(TabyardError):
     ) -> None:
         super().__init__(kind, message, retry_after=retry_after)
         self.status = status
+        self.left_something = False
+        """Although this call was refused, an earlier one's work is still in the account."""
 
     @property
     def is_definite(self) -> bool:

@@ -14,6 +14,7 @@ from tabyard.hosts.providers.adapter import (
     given,
     segment,
 )
+from tabyard.hosts.providers.api import ProviderError
 
 _EU = "https://api.eu.browser-use.com/api/v4"
 
@@ -63,7 +64,10 @@ class BrowserUse(Adapter):
         if not remote.connect_url.startswith("http"):
             return remote.connect_url
         address, mark, query = remote.connect_url.partition("?")
-        version = await self.api.send("GET", f"{address.rstrip('/')}/json/version{mark}{query}", {})
+        try:
+            version = await self.api.send("GET", f"{address.rstrip('/')}/json/version{mark}{query}", {})
+        except ProviderError:  # Its words may quote the address, and its 401 is not about the key.
+            raise self.api.failure("did not accept a CDP connection") from None
         return str(version["webSocketDebuggerUrl"])
 
     async def ending(self, remote_id: str) -> EndReason | None:

@@ -145,7 +145,8 @@ class ProviderHost:
             async with self._adapters.use(account, [asked.credentials.get("password", "")]) as adapter:
                 remote = await adapter.create(asked, rental.label)
         except ProviderError as error:
-            await (self._rentals.forget(rental) if error.is_definite else self._rentals.give_up(rental, 1))
+            is_clean = error.is_definite and not error.left_something
+            await (self._rentals.forget(rental) if is_clean else self._rentals.give_up(rental, 1))
             raise
         rental = dataclasses.replace(rental, remote=remote)
         await self._rentals.answered(rental, self._settings.provider_check_seconds)

@@ -1,6 +1,7 @@
 """Kernel. It has no lifetime of its own, so only our deadline ends a browser that stays connected."""
 
 import contextlib
+import re
 
 from tabyard.core.providers import ProviderAccount
 from tabyard.core.spec import Dimensions
@@ -16,7 +17,6 @@ from tabyard.hosts.providers.adapter import (
     Support,
     given,
     segment,
-    spaced,
 )
 from tabyard.hosts.providers.api import ProviderError
 
@@ -59,8 +59,10 @@ class Kernel(Adapter):
             made = await self.api.call("POST", "/browsers", given(body), seconds=CREATE_SECONDS)
         except ProviderError as error:
             if proxy_id and error.is_definite:
-                with contextlib.suppress(ProviderError):
+                try:
                     await self.tidy(label, proxy_id)
+                except ProviderError:
+                    error.left_something = True
             raise
         links = self.links(made.get("browser_live_view_url"), enforced=False)
         if made.get("browser_live_view_url"):
@@ -109,10 +111,9 @@ class Kernel(Adapter):
             config = {"host": proxy.host, "port": proxy.port, **asked.credentials}
             body = {"type": "custom", "protocol": proxy.scheme, "config": config}
         elif asked.use_proxy:
-            body = {
-                "type": "residential",
-                "config": given(asked.place | {"city": spaced(asked.place.get("city"))}),
-            }
+            city = asked.place.get("city")  # Kernel writes newyork.
+            place = asked.place | {"city": city and re.sub("[_ ]", "", city).lower()}
+            body = {"type": "residential", "config": given(place)}
         else:
             return None
         return str(

@@ -35,10 +35,10 @@ async def give_back(rental: Rental, rentals: Rentals, adapters: Adapters) -> Non
             found = [rental.remote.id] if rental.remote else await adapter.find(rental.label)
             for remote_id in found:
                 await _release(adapter, remote_id)
-            if not found and now() - rental.created_at < _SEARCH_TIME:
-                return
             if rental.remote is None or rental.remote.proxy_id:
                 await _tidy(adapter, rental)
+            if not found and now() - rental.created_at < _SEARCH_TIME:
+                return
     except ProviderError as error:
         log.warning("provider's browser not yet released", session=rental.session_id, reason=error.message)
         return
