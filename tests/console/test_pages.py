@@ -4,58 +4,14 @@ import html
 import re
 from pathlib import Path
 
-import pytest
 from playwright.async_api import expect
 
-from tabyard.browser.programs import find_program
-from tabyard.core.settings import Settings
-from tabyard.core.spec import Kind
-from tests.support.dashboard import PASSWORD, Person, joined, link_for
+from tests.console.browsing import press
+from tests.support.dashboard import PASSWORD, Person, joined
 from tests.support.site import Reply
-from tests.support.waiting import PATIENCE, until
+from tests.support.waiting import until
 
 HOSTILE = """"'></title><img data-planted src=x onerror=alert(1)><script>alert(2)</script>{{7*7}}"""
-expect.set_options(timeout=PATIENCE * 1000)
-
-
-@pytest.fixture(scope="module")
-async def viewer(playwright):
-    program = find_program(Kind.SHELL, Settings()) or find_program(Kind.HEADLESS, Settings())
-    async with await playwright.chromium.launch(executable_path=program) as browser:
-        yield browser
-
-
-@pytest.fixture
-async def page(viewer, server, team):
-    """An owner's tab. It must end with no script error, dialog, CSP report or request to another host."""
-    async with await viewer.new_context(base_url=f"{server.url}/dashboard/projects/{team}/") as context:
-        page, faults = await context.new_page(), []
-        page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
-        page.on(
-            "console",
-            lambda said: (
-                "Content Security" in said.text
-                and "/dashboard" in said.location["url"]
-                and faults.append(said)
-            ),
-        )
-        page.on(
-            "request",
-            lambda sent: sent.url.startswith((server.url, "data:", "blob:")) or faults.append(sent.url),
-        )
-        await page.goto(await link_for(server, team))
-        await page.get_by_label("Email").fill(f"owner@{team}.test")
-        await page.get_by_label("Password").fill(PASSWORD)
-        await page.keyboard.press("Enter")
-        await page.wait_for_url("**/browsers")
-        yield page
-        assert faults == []
-
-
-async def press(page, name):
-    scope = page.locator("dialog[open]") if await page.locator("dialog[open]").count() else page
-    await scope.get_by_role("button", name=name, exact=True).click()
 
 
 async def test_every_page_keeps_hostile_text_as_text(page, api, site, connect):
@@ -89,6 +45,7 @@ async def test_every_page_keeps_hostile_text_as_text(page, api, site, connect):
         "usage?by=session&chart=awake": 2,
         "usage?by=day&within=organisation&period=90d": 2,
         "keys": 2,
+        "providers": 1,
         "members": 1,
         "audit": 3,
         "account": 1,
@@ -258,3 +215,60 @@ async def test_keys_by_keyboard_then_budgets_and_export(page, server):
         await press(page, "Revoke")
         await expect(page.locator("table")).to_contain_text("Revoked")
         assert (await http.get("/v1/me")).status_code == 401
+
+
+async def test_the_new_browser_dialog_then_resume(page, api, site):
+    profile = (await api.post("/v1/profiles", json={"name": "Shop", "site": site.url()})).json()
+    (await api.post("/v1/browsers", json={"name": "taken", "kind": "shell"})).raise_for_status()
+    await page.reload()
+    await press(page, "New browser")
+    await page.get_by_label("Address").fill(site.add("/start", "<title>First page</title>"))
+    name = page.get_by_role("dialog").get_by_label("Name")
+    await name.fill("taken")
+    await page.get_by_label("Profile").select_option(label="Shop")
+    await page.get_by_label("Record it").check()
+    await press(page, "Start")
+    await expect(page.get_by_role("alert")).to_contain_text("already has a browser named taken")
+    await expect(name).to_be_focused()
+    await name.fill("shopper")
+    await press(page, "Start")
+    await expect(page.locator("#title")).to_contain_text(re.compile(r"shopper\s*Awake\s*REC"))
+    await expect(page.locator("#facts")).to_contain_text("First page")
+    await expect(page.locator("#facts").get_by_role("link")).to_have_text(profile["name"])
+
+    await press(page, "Hibernate")
+    await expect(page.get_by_title("Recording", exact=True)).to_be_visible()
+    await press(page, "Resume")
+    await expect(page.locator("#title")).to_contain_text("Awake")
+    await expect(page.locator("#facts")).to_contain_text("First page")
+    await expect(page.get_by_title("Live view")).to_be_visible()
+
+
+async def test_the_audit_log_pages_through_every_entry_once(page, api):
+    names = [f"key-{number}" for number in range(55)]
+    for name in names:
+        (await api.post("/v1/admin/keys", json={"name": name})).raise_for_status()
+    await page.goto("audit")
+    newest = await page.inner_text("tbody")
+    await page.get_by_role("link", name="Older").click()
+    await expect(page.get_by_role("link", name="Older")).to_have_count(0)
+    assert re.findall(r"key-\d+", newest + await page.inner_text("tbody")) == names[::-1]
+    await page.get_by_role("link", name="Newest").click()
+    await expect(page.locator("tbody tr")).to_have_count(50)
+
+
+async def test_ended_sessions_page_within_their_search(page, api):
+    async def ended(batch):
+        options = {"kind": "shell", "metadata": {"batch": batch}}
+        made = (await api.post("/v1/sessions", json={"tabyard": options})).raise_for_status().json()
+        await api.post(f"/v1/sessions/{made['id']}/release")
+        return made["id"][:8]
+
+    await ended("other")
+    ids = [await ended("wanted") for _ in range(25)][::-1]
+    await page.goto("browsers?q=batch=wanted")
+    listed = page.locator("td a.name")
+    await expect(listed).to_have_text(ids[:8])
+    for link, expected in (("See all", ids[:24]), ("Older", ids[24:]), ("Newest", ids[:24])):
+        await page.get_by_role("link", name=link).click()
+        await expect(listed).to_have_text(expected)

@@ -41,7 +41,9 @@ OUT_OF_RANGE = {
 
 
 def links(session):
-    return session["debugUrl"], session["interactiveDebugUrl"] or ""  # Steel's SDK needs only the first to be text.
+    return session["debugUrl"], session[
+        "interactiveDebugUrl"
+    ] or ""  # Steel's SDK needs only the first to be text.
 
 
 async def test_what_a_provider_lacks_is_refused_by_name(kind, on):

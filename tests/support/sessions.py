@@ -13,7 +13,7 @@ async def read(http, session):
     return (await http.get(f"/v1/sessions/{session['id']}")).raise_for_status().json()
 
 
-async def act(http, session, action, **body):
+async def act(http, session, action, /, **body):
     answer = await http.post(f"/v1/sessions/{session['id']}/{action}", json=body)
     assert answer.is_success, answer.text
     return answer.json()

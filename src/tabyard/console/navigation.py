@@ -34,6 +34,7 @@ SECTIONS = (
         "key",
         (
             Tab("Keys", "keys", admins_only=True),
+            Tab("Providers", "providers", admins_only=True),
             Tab("Members", "members"),
             Tab("Audit log", "audit", admins_only=True),
         ),

@@ -7,16 +7,19 @@ import dataclasses
 from fastapi import Response
 from pydantic import Field, TypeAdapter, ValidationError
 
+from tabyard.accounts.providers import Choice
 from tabyard.api.bodies import Body
 from tabyard.console.guard import project_router
 from tabyard.console.visits import AtDesk, Desk
 from tabyard.core.actions import Navigate
-from tabyard.core.errors import INVALID_REQUEST, TabyardError
+from tabyard.core.errors import INVALID_REQUEST, NOT_AVAILABLE, TabyardError
 from tabyard.core.fields import MetadataKey
+from tabyard.core.providers import OWN_BROWSERS
 from tabyard.core.spec import DESKTOP_DIMENSIONS, BrowserSpec
 from tabyard.core.states import State
 from tabyard.hosts.commands.agent import Act
 from tabyard.hosts.commands.pages import ListPages, PageInfo
+from tabyard.hosts.providers.catalog import ADAPTERS
 from tabyard.page.navigation import web_address
 from tabyard.sessions.model import UNENDED, Face, Options, Session, SessionFilter, SessionRequest
 from tabyard.sessions.names import NAME_TAKEN, checked_name, is_id
@@ -29,6 +32,7 @@ _PAGE_SIZE = 24
 _RECENTLY_ENDED = 8
 _TITLES_SECONDS = 1
 _LOAD_MS = 15_000
+_PROVIDER_MINUTES = 30
 _ENDED = frozenset({State.ENDED})
 _STATES = {
     "active": SessionFilter(UNENDED),
@@ -46,6 +50,8 @@ class NewBrowser(Body):
     url: str | None = Field(None, max_length=8192)
     profile_id: str | None = Field(None, max_length=64)
     record: bool = False
+    own_browser: bool = False
+    """Even if the project's sessions run at a provider."""
 
 
 @router.get("/browsers")
@@ -80,6 +86,12 @@ async def list_browsers(desk: AtDesk, state: str = "", q: str = "", cursor: str 
         costs=await services.usage.reports.session_costs(caller.organisation_id, ids),
         recorded=await services.recordings.recorded(ids),
         profiles=[each for each in await services.profiles.of_project(caller) if each.status == "READY"],
+        chosen=await chosen_provider(desk),
+        provider_keys=await services.providers.keys(caller, usable=True),
+        provider_use=await services.usage.reports.on_providers(caller.project_id),
+        provider_minutes=_PROVIDER_MINUTES,
+        has_network_rules=bool((await services.accounts.projects.get(caller.project_id)).egress),
+        adapters=ADAPTERS,
     )
 
 
@@ -89,9 +101,37 @@ async def start_browser(desk: AtDesk) -> Response:
 
 
 async def start(desk: Desk, asked: NewBrowser, *, persist_profile: bool = False) -> Response:
-    """Start a browser that sleeps when it is left alone, and hand the member its controls."""
-    sessions = desk.services.sessions
+    """Start a browser, and hand the member its controls."""
     url = asked.url and web_address(asked.url)
+    if not asked.own_browser and await chosen_provider(desk):
+        session = await _start_at_provider(desk, asked)
+    else:
+        session = await _start_own(desk, asked, persist_profile=persist_profile)
+    await desk.record("session.started", described(session))
+    problem = await _load(desk, session, url) if url else None
+    return desk.go(f"browsers/{session.id}", problem, control=1)
+
+
+async def chosen_provider(desk: Desk) -> Choice | None:
+    """None while the project's sessions run on our own browsers."""
+    choice = await desk.services.providers.choice(desk.caller.project_id)
+    return None if choice.provider in OWN_BROWSERS else choice
+
+
+async def _start_at_provider(desk: Desk, asked: NewBrowser) -> Session:
+    """It cannot sleep there, so a timeout bounds what a forgotten one costs."""
+    if asked.name or asked.profile_id or asked.record:
+        raise NOT_AVAILABLE(
+            "This project's sessions run at a provider, and names, profiles and recordings need "
+            "Tabyard's own browsers. Reload the page to choose those."
+        )
+    request = SessionRequest(Face.STEEL, BrowserSpec(), Options(timeout_ms=_PROVIDER_MINUTES * 60_000))
+    return await desk.services.sessions.create(desk.caller, request)
+
+
+async def _start_own(desk: Desk, asked: NewBrowser, *, persist_profile: bool) -> Session:
+    """It sleeps when it is left alone."""
+    sessions = desk.services.sessions
     spec = BrowserSpec(record=asked.record)
     if asked.profile_id:
         usual = await desk.services.profiles.defaults(desk.caller, asked.profile_id)
@@ -104,19 +144,23 @@ async def start(desk: Desk, asked: NewBrowser, *, persist_profile: bool = False)
         name=asked.name and checked_name(asked.name.strip()),
         profile_id=asked.profile_id,
         persist_profile=persist_profile,
+        own_browser=True,
     )
     # Obtaining a name that is in use would take its tab away from whoever has it.
     if request.name and await sessions.count(desk.caller, SessionFilter(UNENDED, name=request.name)):
         raise NAME_TAKEN(f"This project already has a browser named {request.name}.", param="name")
     session, _ = await sessions.obtain(desk.caller, request, any_kind=True)
-    await desk.record("session.started", described(session))
-    problem = await _load(desk, session, url) if url else None
-    return desk.go(f"browsers/{session.id}", problem, control=1)
+    return session
+
+
+def can_glance_at(session: Session) -> bool:
+    """Looking must not wake a browser or keep it awake, and a provider would count it as activity."""
+    return session.state is State.AWAKE and not session.provider
 
 
 async def open_tabs(desk: Desk, session: Session) -> list[PageInfo]:
-    """Nothing, for a browser that would have to be woken or is slow to say."""
-    if session.state is State.AWAKE:
+    """Nothing, for a browser that must be left alone or is slow to say."""
+    if can_glance_at(session):
         with contextlib.suppress(TabyardError, TimeoutError):
             async with asyncio.timeout(_TITLES_SECONDS):
                 return await desk.services.sessions.perform(session, ListPages())

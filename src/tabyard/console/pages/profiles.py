@@ -4,7 +4,7 @@ from fastapi import Response
 
 from tabyard.api.profiles.requests import DeleteProfile, NewSiteProfile
 from tabyard.console.guard import project_router
-from tabyard.console.pages.browsers import NewBrowser, start
+from tabyard.console.pages.browsers import NewBrowser, chosen_provider, start
 from tabyard.console.visits import AtDesk
 from tabyard.profiles.scope import origin_of
 
@@ -14,7 +14,7 @@ router = project_router()
 @router.get("/profiles")
 async def list_profiles(desk: AtDesk) -> Response:
     profiles = await desk.services.profiles.of_project(desk.caller)
-    return await desk.page("profiles.html", "profiles", profiles=profiles)
+    return await desk.page("profiles.html", "profiles", profiles=profiles, chosen=await chosen_provider(desk))
 
 
 @router.post("/profiles")
@@ -31,7 +31,7 @@ async def create_profile(desk: AtDesk) -> Response:
 @router.post("/profiles/{profile_id}/sign-in")
 async def sign_in_to_site(profile_id: str, desk: AtDesk) -> Response:
     profile = await desk.services.profiles.get(desk.caller, profile_id)
-    asked = NewBrowser(url=profile.site, profile_id=profile.id)
+    asked = desk.visit.read(NewBrowser, url=profile.site, profile_id=profile.id)
     return await start(desk, asked, persist_profile=profile.kind == "browser")
 
 

@@ -8,12 +8,12 @@ from fastapi import Depends, Response
 
 from tabyard.api.attachments import attachment
 from tabyard.console.guard import project_router
-from tabyard.console.pages.browsers import described, open_tabs
+from tabyard.console.pages.browsers import can_glance_at, described, open_tabs
 from tabyard.console.visits import AtDesk, Desk
 from tabyard.core.errors import TabyardError
-from tabyard.core.states import State
 from tabyard.files.shelves import Shelf
 from tabyard.hosts.commands.pages import Thumbnail
+from tabyard.hosts.providers.catalog import ADAPTERS
 from tabyard.profiles.model import Profile
 from tabyard.profiles.service import SAVE_FAILED
 from tabyard.sessions.addresses import Grant
@@ -57,14 +57,15 @@ async def session_page(
         profile=await _profile(desk, session),
         open_tabs=await open_tabs(desk, session),
         history=await services.sessions.history(session),
-        traffic=await services.sessions.traffic(session),
-        files=await services.files.on(Shelf(session.project_id, session.id)),
+        adapters=ADAPTERS,
+        traffic=None if session.provider else await services.sessions.traffic(session),
+        files=None if session.provider else await services.files.on(Shelf(session.project_id, session.id)),
     )
 
 
 @router.get("/browsers/{session_id}/thumbnail")
 async def thumbnail(session: Found, desk: AtDesk) -> Response:
-    if session.state is State.AWAKE:
+    if can_glance_at(session):
         with contextlib.suppress(TabyardError, TimeoutError):
             async with asyncio.timeout(_THUMBNAIL_SECONDS):
                 if picture := await desk.services.sessions.perform(session, Thumbnail()):

@@ -31,9 +31,20 @@ function closeMenus(except) {
   for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(except);
 }
 
+function showFieldsThatApply() {
+  for (const group of document.querySelectorAll("fieldset[data-when]")) {
+    const { value } = group.form.elements[group.dataset.when];
+    group.hidden = group.disabled = !group.dataset.is.trim().split(" ").includes(value);
+  }
+}
+
+document.addEventListener("change", showFieldsThatApply);
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("button");
-  if (button?.dataset.open) document.getElementById(button.dataset.open).showModal();
+  if (button?.dataset.open) {
+    showFieldsThatApply();
+    document.getElementById(button.dataset.open).showModal();
+  }
   if (button?.dataset.copy) copy(button);
   if (button?.hasAttribute("data-close")) button.closest("dialog").close();
   closeMenus(target);
