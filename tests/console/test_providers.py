@@ -56,7 +56,7 @@ async def test_keys_are_added_tested_chosen_and_removed(page, api, provider, sit
     await fill_in_key(page, "mistyped", "not-the-key", provider.url)
     await press(page, "Add")
     await expect(page.get_by_role("status")).to_contain_text("mistyped is added")
-    await fill_in_key(page, "nowhere", "any-key", site.url())
+    await fill_in_key(page, "nowhere", "any-key", site.url(host="127.0.0.1"))
     await page.locator("[name=kind]").select_option("browser-use")
     await page.locator("[name=region]").select_option("eu")
     await press(page, "Add")
@@ -65,7 +65,7 @@ async def test_keys_are_added_tested_chosen_and_removed(page, api, provider, sit
     assert [(key["kind"], key["projects"], key["fields"]) for key in stored] == [
         ("steel", [team], {"base_url": provider.url}),
         ("steel", None, {"base_url": provider.url}),
-        ("browser-use", None, {"region": "eu", "base_url": site.url().rstrip("/")}),
+        ("browser-use", None, {"region": "eu", "base_url": site.url(host="127.0.0.1").rstrip("/")}),
     ]
     for name, verdict in (("hosted", "OK"), ("mistyped", "Invalid"), ("nowhere", "Unreachable")):
         row = page.get_by_role("row").filter(has_text=name)
