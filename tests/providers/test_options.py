@@ -41,9 +41,7 @@ OUT_OF_RANGE = {
 
 
 def links(session):
-    return session["debugUrl"], session[
-        "interactiveDebugUrl"
-    ] or ""  # Steel's SDK needs only the first to be text.
+    return session["debugUrl"], session["interactiveDebugUrl"]
 
 
 async def test_what_a_provider_lacks_is_refused_by_name(kind, on):

@@ -18,8 +18,19 @@ from tabyard.api.outcomes import Outcomes
 from tabyard.api.paths import PlainPaths, root_of
 from tabyard.api.profiles import routes as profiles
 from tabyard.api.reference import routes as reference
+from tabyard.api.runs import routes as runs
 from tabyard.api.services import Services
-from tabyard.api.steel import computer, context, events, hibernation, network, quick, sessions, unavailable
+from tabyard.api.steel import (
+    computer,
+    context,
+    credentials,
+    events,
+    hibernation,
+    network,
+    quick,
+    sessions,
+    unavailable,
+)
 from tabyard.api.steel import files as steel_files
 from tabyard.api.tools import routes as tools
 
@@ -39,6 +50,8 @@ ROUTERS: list[APIRouter] = [
     browsers.sandboxes,
     viewer.router,
     events.router,
+    credentials.router,
+    runs.router,
     replay.router,
     unavailable.router,
     steel_files.router,

@@ -13,10 +13,12 @@ from tabyard.core.settings import Settings
 if TYPE_CHECKING:
     from tabyard.accounts.members import Members
     from tabyard.accounts.providers import Providers
+    from tabyard.credentials.service import Credentials
     from tabyard.files.service import Files
     from tabyard.hosts.providers.host import ProviderHost
     from tabyard.profiles.service import Profiles
     from tabyard.recordings.service import Recordings
+    from tabyard.runs.service import Runs
     from tabyard.sessions.handoffs import Handoffs
     from tabyard.sessions.idempotency import Idempotency
     from tabyard.sessions.service import Sessions
@@ -39,6 +41,8 @@ class Services:
     usage: "Usage"
     providers: "Providers"
     provider_host: "ProviderHost"
+    credentials: "Credentials"
+    runs: "Runs"
     put_away: Callable[[], Awaitable[None]]
     """Hibernates every session, as the server stops."""
 

@@ -24,6 +24,8 @@ COMMANDS = {
     "prices": "tabyard.cli.prices",
     "browsers": "tabyard.cli.browsers",
     "providers": "tabyard.cli.providers",
+    "credentials": "tabyard.cli.credentials",
+    "run": "tabyard.cli.run",
     "profiles": "tabyard.cli.profiles",
     "mcp": "tabyard.cli.agent.mcp",
     "browse": "tabyard.cli.agent.browse",

@@ -14,6 +14,7 @@ from tabyard.browser.pool import Pool
 from tabyard.core.errors import SetupError
 from tabyard.core.settings import Settings
 from tabyard.core.tasks import Tasks
+from tabyard.credentials.service import Credentials
 from tabyard.egress.network import Network
 from tabyard.files.service import Files
 from tabyard.hosts.local import LocalHost
@@ -22,6 +23,7 @@ from tabyard.hosts.providers.host import ProviderHost
 from tabyard.hosts.providers.rentals import Rentals
 from tabyard.profiles.service import Profiles
 from tabyard.recordings.service import Recordings
+from tabyard.runs.service import Runs
 from tabyard.sessions.handoffs import Handoffs
 from tabyard.sessions.idempotency import Idempotency
 from tabyard.sessions.lifecycle import Lifecycle
@@ -45,6 +47,7 @@ from tabyard.usage.service import Usage
 
 _NODE_ID = "local"
 _SWEEP_SECONDS = 60
+_RUN_SWEEP_SECONDS = 2
 
 
 @contextlib.asynccontextmanager
@@ -58,6 +61,7 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         files = Files(database, blobs, keyring, settings)
         accounts = Accounts(database, settings)
         usage = Usage(database, accounts.audit)
+        credentials = Credentials(database, keyring, accounts.audit, settings)
         members = Members(database, keyring, accounts, settings)
         recordings = Recordings(database, blobs, keyring, settings)
         profiles = Profiles(database, blobs, keyring, settings)
@@ -87,16 +91,25 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         leases, results = Leases(database, keyring, settings), Results(database, blobs, settings)
         handoffs = Handoffs(database, keyring, sessions, settings)
         tools = Tools(sessions, profiles, leases, results, handoffs, usage.ledger, settings)
+        runs = Runs(database, keyring, sessions, profiles, credentials, handoffs, tools, settings)
 
         upkeep = Upkeep(records, host, lifecycle)
         await upkeep.settle_after_crash()
         await records.offer_slots(settings.slots)
         stack.push_async_callback(upkeep.hibernate_all)
 
+        await runs.sweep()
+        stack.push_async_callback(runs.close)
+
+        async def put_away() -> None:
+            await runs.close()
+            await upkeep.hibernate_all()
+
         chores = Tasks()
         stack.push_async_callback(chores.cancel)
         chores.repeat(upkeep.step, UPKEEP_SECONDS)
         chores.repeat(ProviderWatch(records, provider_host, lifecycle).step, WATCH_SECONDS)
+        chores.repeat(runs.sweep, _RUN_SWEEP_SECONDS)
         chores.repeat(traffic.collect, COLLECT_SECONDS)
         chores.repeat(files.sweep, _SWEEP_SECONDS)
         chores.repeat(profiles.sweep, _SWEEP_SECONDS)
@@ -114,9 +127,11 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
             recordings=recordings,
             members=members,
             usage=usage,
+            credentials=credentials,
+            runs=runs,
             providers=providers,
             provider_host=provider_host,
-            put_away=upkeep.hibernate_all,
+            put_away=put_away,
             idempotency=Idempotency(database, keyring, settings),
         )
 

@@ -33,6 +33,7 @@ class Settings(BaseSettings):
         env_ignore_empty=True,
         use_attribute_docstrings=True,
         hide_input_in_errors=True,
+        protected_namespaces=(),
     )
 
     host: str = "127.0.0.1"
@@ -172,6 +173,19 @@ class Settings(BaseSettings):
     """Longest tool result that is answered whole, unless the call asks otherwise."""
     tool_result_seconds: int = Field(HOUR, ge=1)
     """How long a longer result is kept for `read_result`."""
+
+    max_credentials: int = Field(1000, ge=1)
+    """Credentials that one project may hold."""
+    model: str | None = None
+    """The model for runs, like anthropic:NAME or openai:NAME. With none, runs are refused."""
+    model_url: str | None = None
+    """Another address for the model's API, such as a compatible server of your own."""
+    model_api_key: SecretStr | None = None
+    """The key for the model's API."""
+    run_max_steps: int = Field(50, ge=1)
+    """Steps for a run that gives no `max_steps`."""
+    run_timeout_seconds: int = Field(900, ge=1)
+    """Lifetime of a run that gives no `timeout`."""
 
     log_level: str = Field("info", pattern="^(debug|info|warning|error)$")
     """One of debug, info, warning and error."""

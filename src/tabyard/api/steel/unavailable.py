@@ -8,7 +8,6 @@ from tabyard.core.errors import NOT_SUPPORTED
 router = APIRouter(include_in_schema=False)
 
 _FEATURES = {
-    "/v1/credentials": "Stored credentials are",
     "/v1/extensions": "Extensions are",
     "/v1/sessions/{session_id}/captchas": "CAPTCHA solving is",
 }

@@ -1,0 +1,1 @@
+"""Logins that agents use and never see."""

@@ -1,0 +1,1 @@
+"""An agent that carries out a task in plain words."""
