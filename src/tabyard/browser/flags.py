@@ -103,6 +103,7 @@ PREFERENCES: Json = {
     "alternate_error_pages": {"enabled": False},
     "autofill": {"credit_card_enabled": False, "profile_enabled": False},
     "browser": {"enable_spellchecking": False},
+    "credentials_enable_autosignin": False,
     "credentials_enable_service": False,
     "net": {"network_prediction_options": 2},
     "profile": {"password_manager_leak_detection": False},

@@ -11,6 +11,7 @@ from tabyard.core.spec import Dimensions
 from tabyard.page.agent.driver import Driver, Surroundings
 from tabyard.page.agent.refs import RefCount
 from tabyard.page.computer import Computer
+from tabyard.page.logins.vault import Vault
 from tabyard.page.tabs import Tabs
 from tabyard.page.view.live import LiveView
 from tabyard.page.view.side import SideChannels
@@ -41,6 +42,10 @@ class Pages(ABC):
 
     @abstractmethod
     def resolve_file(self, path: str) -> str: ...
+
+    @property
+    def vault(self) -> Vault:
+        return self.part(Computer).vault
 
     @functools.cached_property
     def driver(self) -> Driver:

@@ -27,6 +27,7 @@ from tabyard.runs.service import Runs
 from tabyard.sessions.handoffs import Handoffs
 from tabyard.sessions.idempotency import Idempotency
 from tabyard.sessions.lifecycle import Lifecycle
+from tabyard.sessions.logins import LoginSupply
 from tabyard.sessions.owner import Owner
 from tabyard.sessions.provider_watch import WATCH_SECONDS, ProviderWatch
 from tabyard.sessions.records import Records
@@ -83,7 +84,8 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         lifecycle = Lifecycle(records, host, provider_host, saver, files, profiles, traffic)
         stack.push_async_callback(lifecycle.tasks.drain, timeout=10)
         host.owner = Owner(host, lifecycle, files, recordings)
-        starter = Starter(records, host, lifecycle, saver, files, profiles, routing)
+        logins = LoginSupply(credentials, records, host, lifecycle)
+        starter = Starter(records, host, lifecycle, saver, files, profiles, routing, logins)
         sessions = Sessions(
             records, host, lifecycle, starter, saver, routing, traffic, providers, keyring, settings
         )

@@ -63,6 +63,15 @@ class Blocking(Message):
     url_patterns: tuple[str, ...] = ()
 
 
+class Autofill(Message):
+    """Fills login forms with the credentials of one namespace."""
+
+    namespace: str
+    auto_submit: bool = True
+    blur_fields: bool = True
+    exact_origin: bool = True
+
+
 class BrowserSpec(Message):
     kind: Kind = Kind.HEADLESS
     dimensions: Dimensions = DESKTOP_DIMENSIONS
@@ -75,3 +84,9 @@ class BrowserSpec(Message):
     egress: Rules | None = None
     blocking: Blocking = Blocking()
     record: bool = False
+    credential_ids: tuple[str, ...] = ()
+    autofill: Autofill | None = None
+
+    @property
+    def has_credentials(self) -> bool:
+        return bool(self.credential_ids or self.autofill)

@@ -1,1 +1,1 @@
-"""Logins that agents use and never see."""
+"""A sealed, write-only store of logins."""

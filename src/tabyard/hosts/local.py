@@ -23,6 +23,7 @@ from tabyard.core.tasks import Tasks
 from tabyard.core.traffic import Traffic
 from tabyard.egress.ads import AdLists
 from tabyard.egress.tally import Tally
+from tabyard.hosts.concealing import run_concealed
 from tabyard.hosts.link import MAX_LINKS, ChromeLink, shake_hands, too_many_connections
 from tabyard.hosts.protocol import (
     BrowserGone,
@@ -38,6 +39,7 @@ from tabyard.hosts.protocol import (
 )
 from tabyard.hosts.tenant import Recording, Tenant
 from tabyard.page.context import restore_context
+from tabyard.page.logins.autofill import Autofiller
 from tabyard.store.blobs import Blobs
 
 if TYPE_CHECKING:
@@ -80,6 +82,9 @@ class LocalHost:
         self._tenants[order.session_id] = tenant
         self._tallies[chrome.relay.outlet.tally] = order.session_id
         self._tasks.spawn(self._watch(order.session_id, tenant))
+        if order.spec.autofill:
+            filler = Autofiller(browser.tabs, browser.vault, order.spec.autofill)
+            self._tasks.spawn(filler.run(lambda: tenant.mode() is Mode.RUNNING))
         return Started(user_agent=browser.user_agent)
 
     async def stop(self, session_id: str, reason: str) -> None:
@@ -132,8 +137,8 @@ class LocalHost:
         try:
             thawed = tenant.browser.freezer.running if command.thaws else contextlib.nullcontext
             with tenant.in_use() if command.counts_as_activity else thawed():
-                return await command.run(
-                    Site(tenant.browser, self._blobs, tenant.touch, tenant.mode, tenant.mask)
+                return await run_concealed(
+                    command, Site(tenant.browser, self._blobs, tenant.touch, tenant.mode, tenant.mask)
                 )
         except CdpClosed:
             if self._tenants.get(session_id) is not tenant:
@@ -179,6 +184,10 @@ class LocalHost:
         ads: "Engine | None",
         recorder: Recorder | None,
     ) -> None:
+        if recorder:
+            browser.vault.on_secrets = recorder.secrets.add
+        if order.logins:
+            await browser.vault.hold(order.logins)
         await browser.start()
         if order.may_be_saved:
             await browser.state.start(summary, user_data=bool(order.saved and order.saved.user_data))

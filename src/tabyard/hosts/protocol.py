@@ -10,10 +10,12 @@ from tabyard.browser.browser import Browser
 from tabyard.browser.pages import Pages
 from tabyard.core.context import SessionContext
 from tabyard.core.errors import NOT_AVAILABLE, SESSION_ENDED, TabyardError
+from tabyard.core.logins import Logins
 from tabyard.core.providers import ProviderOrder, ProviderPlace
 from tabyard.core.saved import SavedState
 from tabyard.core.spec import BrowserSpec, Dimensions, Kind, Message
 from tabyard.core.traffic import Route, Traffic
+from tabyard.page.logins.vault import Vault
 from tabyard.store.blobs import Blobs
 
 R = TypeVar("R")
@@ -49,6 +51,10 @@ class Command(Message, Generic[R]):
     async def run(self, site: Site) -> R:
         raise NotImplementedError
 
+    def concealed(self, result: R, vault: Vault) -> R:
+        """The result without the browser's secrets. Every result passes through this, in a thread."""
+        return vault.concealer.value(result)
+
 
 class BrowserGone(TabyardError):
     """The host has no such browser, and did nothing."""
@@ -68,6 +74,7 @@ class StartOrder(Message):
     project_id: str
     spec: BrowserSpec
     route: Route = Route()
+    logins: Logins | None = None
     provider: ProviderOrder | None = None
     saved: SavedState | None = None
     contexts: tuple[SessionContext, ...] = ()

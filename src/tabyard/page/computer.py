@@ -13,7 +13,9 @@ from tabyard.core.spec import Dimensions
 from tabyard.page.capture import screenshot
 from tabyard.page.input import Interrupted, deliver, describe_dialog
 from tabyard.page.keyboard import Keyboard
-from tabyard.page.keys import parse_chord
+from tabyard.page.keys import Key, parse_chord
+from tabyard.page.logins.rules import check_key
+from tabyard.page.logins.vault import Vault
 from tabyard.page.pointer import Point, Pointer
 from tabyard.page.tabs import Tab, Tabs
 
@@ -24,10 +26,11 @@ _DIALOG_ANSWERS = {"Enter": True, "Escape": False}
 
 
 class Computer:
-    """A browser's one keyboard and mouse."""
+    """A browser's one keyboard and mouse, and the credentials that they must not give away."""
 
     def __init__(self, tabs: Tabs) -> None:
-        self.keyboard = Keyboard()
+        self.vault = Vault(tabs)
+        self.keyboard = Keyboard(self._check_key)
         self.pointer = Pointer(self.keyboard)
         self._tabs = tabs
         self._turn = asyncio.Lock()
@@ -52,6 +55,10 @@ class Computer:
         except TabyardError as failure:
             # The input was delivered, so a failed call would only invite the caller to send it again.
             return result.model_copy(update={"error": result.error or failure.message})
+
+    def _check_key(self, key: Key, modifiers: int) -> None:
+        if self.vault.guarded:
+            check_key(key, modifiers)
 
     async def _act(self, action: Action, screen: Dimensions) -> ActionResult:
         if isinstance(action, actions.Wait):
@@ -127,6 +134,7 @@ class Computer:
                 tab = await self._front_tab()
                 if (dialog := tab.dialog) and not await _dialog_closes(tab):
                     raise BROWSER_ERROR(f"No screenshot can be taken. {_blocked_by(dialog)}")
+                await self.vault.veil(tab)
                 return base64.b64encode(await screenshot(tab)).decode()
         except TimeoutError:
             raise BROWSER_ERROR(f"The tab gave no screenshot in {SCREENSHOT_TIMEOUT:g} s.") from None

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 
 from tabyard.cdp import Json
 from tabyard.page.input import deliver
@@ -22,7 +22,9 @@ def editing_commands(key: str, modifiers: int) -> list[str]:
 class Keyboard:
     """Remembers which keys are down. Any call may raise `Interrupted`."""
 
-    def __init__(self) -> None:
+    def __init__(self, check: Callable[[Key, int], None] = lambda _key, _modifiers: None) -> None:
+        """`check` may refuse a key, given the modifiers that are down."""
+        self._check = check
         self._held: list[Key] = []
 
     @property
@@ -30,6 +32,7 @@ class Keyboard:
         return sum({key.modifier for key in self._held})
 
     async def down(self, tab: Tab, key: Key) -> None:
+        self._check(key, self.modifiers)
         repeats = key in self._held
         if not repeats:
             self._held.append(key)

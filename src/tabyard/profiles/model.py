@@ -77,6 +77,7 @@ class Profile:
     site: str | None = None
     allowed_origins: list[str] = field(default_factory=list)
     needs_auth: bool = False
+    login_credential_id: str | None = None
     counts: Counts | None = None
 
     @property

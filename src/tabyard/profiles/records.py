@@ -15,6 +15,7 @@ from tabyard.core.saved import SavedState
 from tabyard.core.spec import Message
 from tabyard.profiles.model import Counts, Profile, ProfileDefaults, ProfileKind, ProfileState
 from tabyard.store.database import Database
+from tabyard.store.tables.credentials import credentials
 from tabyard.store.tables.profiles import profiles
 from tabyard.store.tables.sessions import sessions
 
@@ -46,6 +47,7 @@ class Change:
         self._this = profiles.c.id == profile.id
 
     async def set(self, **fields: Any) -> Profile:
+        await _check_credential(self.transaction, self.profile.project_id, fields.get("login_credential_id"))
         await self.transaction.execute(update(profiles).where(self._this).values(_columns(fields)))
         self.profile = replace(self.profile, **fields)
         return self.profile
@@ -117,6 +119,7 @@ class Records:
                 raise TOO_MANY_PROFILES(
                     f"A project may have {self._max_profiles} profiles (--max-profiles). Delete one first."
                 )
+            await _check_credential(transaction, profile.project_id, profile.login_credential_id)
             await transaction.execute(insert(profiles).values(_columns(vars(profile))))
             yield Change(transaction, profile)
 
@@ -128,6 +131,16 @@ class Records:
 
     async def _all(self, query: Select[Any]) -> list[Profile]:
         return [_profile(row) for row in await self._database.rows(query)]
+
+
+async def _check_credential(transaction: AsyncConnection, project_id: str, credential_id: str | None) -> None:
+    own = select(credentials.c.id).where(credentials.c.project_id == project_id)
+    if credential_id is not None and not await transaction.scalar(
+        own.where(credentials.c.id == credential_id)
+    ):
+        raise NOT_FOUND(
+            f"This project has no credential {credential_id[:64]!r}.", param="login_credential_id"
+        )
 
 
 def _one(project_id: str, profile_id: str) -> Select[Any]:

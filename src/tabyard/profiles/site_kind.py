@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from types import EllipsisType
 
 from tabyard.core.context import SessionContext
 from tabyard.core.errors import CONFLICT, INVALID_REQUEST, ErrorCode
@@ -34,12 +35,14 @@ _COOKIE_FIELDS = {
 
 @dataclass(frozen=True)
 class Edit:
-    """None leaves a field as it is."""
+    """A field's default leaves it as it is."""
 
     name: str | None = None
     site: str | None = None
     allowed_origins: Sequence[str] | None = None
     needs_auth: bool | None = None
+    login_credential_id: str | EllipsisType | None = ...
+    """None unbinds."""
 
 
 @dataclass(frozen=True)
@@ -55,17 +58,34 @@ class SiteKind:
         self._keyring = keyring
         self._settings = settings
 
-    async def create(self, project_id: str, name: str, site: str, origins: Sequence[str] | None) -> Profile:
+    async def create(
+        self,
+        project_id: str,
+        name: str,
+        site: str,
+        origins: Sequence[str] | None,
+        login_credential_id: str | None = None,
+    ) -> Profile:
         scope = self._scope(origins or [origin_of(site)])
         return await self._records.add(
-            new_profile(project_id, "site", name=name, site=site, allowed_origins=scope, counts=Counts())
+            new_profile(
+                project_id,
+                "site",
+                name=name,
+                site=site,
+                allowed_origins=scope,
+                counts=Counts(),
+                login_credential_id=login_credential_id,
+            )
         )
 
     async def edit(self, project_id: str, profile_id: str, revision: int, edit: Edit) -> Profile:
         async with self._records.changing(project_id, profile_id) as change:
             profile = change.profile
             check_idle(profile, revision)
-            fields = {name: value for name, value in vars(edit).items() if value is not None}
+            fields = {name: value for name, value in vars(edit).items() if value not in (None, ...)}
+            if edit.login_credential_id is None:
+                fields["login_credential_id"] = None
             origins = edit.allowed_origins or profile.allowed_origins
             if edit.site and not edit.allowed_origins and origins == [origin_of(profile.site or "")]:
                 origins = [origin_of(edit.site)]

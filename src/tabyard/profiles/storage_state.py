@@ -10,7 +10,8 @@ from pydantic.alias_generators import to_camel
 from tabyard.core.context import MAX_COOKIES, MAX_SITES, Cookie, Items, PartitionKey, SessionContext
 from tabyard.core.cookie_rules import broken_rule
 from tabyard.core.errors import INVALID_REQUEST, TabyardError
-from tabyard.profiles.scope import canonical_host, exact_origin, origin_of, within
+from tabyard.core.origins import canonical_host, exact_origin, origin_of
+from tabyard.profiles.scope import within
 
 _LAST_SECOND = 253402300799  # Of the year 9999, which is as far as Playwright goes.
 

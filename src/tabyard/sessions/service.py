@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from tabyard.accounts.callers import Caller
@@ -96,8 +96,14 @@ class Sessions:
                 check_same_browser(known, request, any_kind=any_kind)
                 if (known := await self._lifecycle.in_turn(known.id, self._rouse)).state is State.AWAKE:
                     await self.perform(known, Touch())
+                    if ids := request.spec.credential_ids:
+                        known = await self.add_credentials(caller, known, ids)
                     return known, False
             return await self.create(caller, request), True
+
+    async def add_credentials(self, caller: Caller, session: Session, ids: Sequence[str]) -> Session:
+        """For good: a password that has been in its pages cannot be taken back."""
+        return await self._unless_ended(session, lambda now: self._starter.logins.add(caller, now, ids))
 
     async def fork(self, caller: Caller, source: Session, count: int) -> list[Session]:
         return await self._starter.fork(caller, require_unended(require_own(source, "fork")), count)

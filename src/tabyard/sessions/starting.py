@@ -23,6 +23,7 @@ from tabyard.hosts.providers.api import PROVIDER_FAILED
 from tabyard.profiles.model import StartingPoint
 from tabyard.profiles.service import Profiles
 from tabyard.sessions.lifecycle import Lifecycle
+from tabyard.sessions.logins import LoginSupply
 from tabyard.sessions.model import LIVE, Face, Session, SessionRequest, require_unended
 from tabyard.sessions.records import Records
 from tabyard.sessions.room import Room
@@ -46,7 +47,9 @@ class Starter:
         files: Files,
         profiles: Profiles,
         routing: Routing,
+        logins: LoginSupply,
     ) -> None:
+        self.logins = logins
         self._records = records
         self._host = host
         self._lifecycle = lifecycle
@@ -57,6 +60,7 @@ class Starter:
         self._room = Room(records, host, lifecycle)
 
     async def create(self, caller: Caller, request: SessionRequest) -> Session:
+        await self.logins.require(caller, request.spec.credential_ids)
         admitted = [self._new_session(caller, request)]
         if request.provider:
             async with self._admitting(admitted):
@@ -196,15 +200,16 @@ class Starter:
         )
 
     async def _launch(self, session: Session, order: StartOrder) -> str | None:
-        route = await self._routing.of(session)
+        route, logins = await self._routing.of(session), await self.logins.of(session)
         try:
             async with asyncio.timeout(START_SECONDS):
-                started = await self._host.start(order.model_copy(update={"route": route}))
+                started = await self._host.start(order.model_copy(update={"route": route, "logins": logins}))
         except TimeoutError:
             raise SESSION_FAILED(f"The browser was not ready within {START_SECONDS} s.") from None
         # A change to the project's rules in the meantime found no browser to tell.
         if (latest := await self._routing.of(session)) != route:
             await self._host.perform(session.id, Reroute(route=latest))
+        await self.logins.refresh(session, logins)
         return started.user_agent
 
     async def _open(self, session: Session, why: str = "It was started.") -> Session:

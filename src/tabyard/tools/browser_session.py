@@ -23,7 +23,7 @@ from tabyard.tools.requests import Operation, PageRequest, SessionCall, refuse_o
 _ALWAYS = {"operation", "timeout", *PageRequest.model_fields}
 _PICTURE = {"selector", "full_page", "format", "quality"}
 _TAKES: dict[Operation, set[str]] = {
-    "open": {"url", "name", "profile_id", "ttl", "activity_ttl", "viewport", "stealth"},
+    "open": {"url", "name", "profile_id", "credential_ids", "ttl", "activity_ttl", "viewport", "stealth"},
     "snapshot": {"session_id", *View.model_fields},
     "act": {"session_id", "actions", "continue_on_error"},
     "read": {"session_id", "formats", "only_main_content"},

@@ -67,7 +67,11 @@ class Opener:
         if call.profile_id:
             profile = await self._profiles.defaults(caller, call.profile_id)
             dimensions, user_agent = dimensions or profile.dimensions, profile.user_agent
-        spec = BrowserSpec(dimensions=dimensions or DESKTOP_DIMENSIONS, user_agent=user_agent)
+        spec = BrowserSpec(
+            dimensions=dimensions or DESKTOP_DIMENSIONS,
+            user_agent=user_agent,
+            credential_ids=tuple(dict.fromkeys(call.credential_ids)),
+        )
         if call.name is None:
             options = Options(timeout_ms=ttl * 1000, inactivity_ms=activity_ttl * 1000)
             return SessionRequest(Face.TOOLS, spec, options, profile_id=call.profile_id)

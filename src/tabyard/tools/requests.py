@@ -9,6 +9,7 @@ from pydantic.alias_generators import to_camel
 from tabyard.core.actions import Action, Asked, Selector
 from tabyard.core.errors import INVALID_REQUEST, NOT_AVAILABLE, TabyardError
 from tabyard.core.fields import UserAgent
+from tabyard.core.logins import CredentialIds
 from tabyard.core.validation import explain
 
 Operation = Literal[
@@ -73,6 +74,7 @@ class SessionCall(PageRequest):
     url: str | None = Field(None, description="open: the page to load. Optional with a name.")
     name: str | None = Field(None, description="open: a browser that outlives close, made if it is new.")
     profile_id: str | None = Field(None, min_length=1, max_length=64, description="open: a saved login.")
+    credential_ids: CredentialIds = Field([], description="open: logins that placeholders may name.")
     ttl: int | None = Field(None, description="open: seconds that the session may live.")
     activity_ttl: int | None = Field(None, description="open: seconds that it may go unused.")
     viewport: Viewport | None = None

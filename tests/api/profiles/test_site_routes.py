@@ -36,7 +36,7 @@ async def test_a_new_profile_is_a_draft_that_steels_strict_client_reads(http, st
             "invalid_request",
             "allowed_origins",
         ),
-        ({"login_credential_id": "cred_1"}, "not_available", "login_credential_id"),
+        ({"login_credential_id": ""}, "invalid_request", "login_credential_id"),
         ({"colour": "red"}, "unknown_field", "colour"),
     ],
 )

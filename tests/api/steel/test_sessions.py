@@ -100,7 +100,6 @@ async def test_options_that_ask_for_nothing_are_accepted(http):
     ("options", "code", "param", "words"),
     [
         ({"solveCaptcha": True}, "not_available", "solveCaptcha", "is not available"),
-        ({"credentials": {}}, "not_available", "credentials", "is not available"),
         ({"extensions": ["a"]}, "not_available", "extensions", "is not available"),
         ({"extensionIds": ["all_ext"]}, "not_available", "extensionIds", "is not available"),
         ({"isSelenium": True}, "not_available", "isSelenium", "is not available"),
@@ -138,7 +137,7 @@ async def test_a_bad_option_is_refused_by_name(http, options, code, param, words
 
 
 async def test_absent_features_answer_501_and_are_not_retried(steel):
-    for call in (steel.credentials.list(), steel.extensions.list(), steel.sessions.captchas.status("any")):
+    for call in (steel.extensions.list(), steel.sessions.captchas.status("any")):
         with pytest.raises(sdk.InternalServerError) as refused:
             await call
         response = refused.value.response

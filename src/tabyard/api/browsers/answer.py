@@ -65,6 +65,7 @@ class BrowserAnswer(BaseModel):
     egress: Rules | None
     profile_id: str | None
     profile_sync: Literal["pending", "saved", "failed"] | None
+    credential_ids: list[str]
     usage: Usage
     created_at: datetime
     last_active_at: datetime
@@ -96,6 +97,7 @@ class _Presenter:
             metadata=session.metadata,
             profile_id=session.profile.profile_id if session.profile else None,
             profile_sync=session.profile_sync,
+            credential_ids=list(session.spec.credential_ids),
             proxy=session.spec.proxy and ProxyAnswer.of(session.spec.proxy),
             egress=session.spec.egress,
             usage=Usage(

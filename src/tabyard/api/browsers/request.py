@@ -10,6 +10,7 @@ from tabyard.api.network import ProxyUrl, RulesBody, read_rules
 from tabyard.api.services import Services
 from tabyard.api.steel.session_request import DimensionsBody
 from tabyard.core.fields import KindName, Locale, Metadata, Timezone, UserAgent
+from tabyard.core.logins import CredentialIds
 from tabyard.core.settings import DAY
 from tabyard.core.spec import DESKTOP_DIMENSIONS, BrowserSpec, Dimensions, Kind
 from tabyard.egress.proxies import parse_proxy
@@ -65,6 +66,8 @@ class NewBrowser(BrowserChanges):
     """By default `headless`, or whatever the browser of this name is."""
     region: str | None = None
     profile_id: str | None = Field(None, min_length=1, max_length=64)
+    credential_ids: CredentialIds = Field(default_factory=list)
+    """Those that a `type` action's placeholders may name. A browser that exists gains them."""
     dimensions: DimensionsBody | None = None
     locale: Locale | None = None
     timezone: Timezone | None = None
@@ -90,6 +93,7 @@ async def obtain_browser(body: NewBrowser, caller: Caller, services: Services) -
         user_agent=user_agent,
         locale=body.locale,
         timezone=body.timezone,
+        credential_ids=tuple(dict.fromkeys(body.credential_ids)),
         **await body.spec_changes(caller, services),
     )
     defaults = sessions.terms.idle

@@ -89,6 +89,9 @@ _SESSION = {
     "url": _of("string", "open: an http or https address"),
     "name": _of("string", "open: a named browser, made if new, that keeps its logins after close"),
     "profile_id": _of("string", "open: start from a saved profile"),
+    "credential_ids": _of(
+        "array", "open: lets you type {{credential:ID:password}}", items={"type": "string"}
+    ),
     "ttl": _of("integer", "open: lifetime in seconds (600; 30-3600)"),
     "activity_ttl": _of("integer", "open: idle limit in seconds (300; 10-3600)"),
     "viewport": _object({"width": _WHOLE, "height": _WHOLE}),

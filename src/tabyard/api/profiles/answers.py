@@ -36,7 +36,7 @@ class ProfileAnswer(BaseModel):
     site: str | None
     allowed_origins: list[str] | None
     needs_auth: bool
-    login_credential_id: None = None
+    login_credential_id: str | None
     browser_id: str | None
     """The session that holds a site profile."""
     cookie_count: int | None
@@ -68,6 +68,7 @@ class ProfileAnswer(BaseModel):
             site=profile.site,
             allowed_origins=profile.allowed_origins if is_site else None,
             needs_auth=profile.needs_auth,
+            login_credential_id=profile.login_credential_id,
             browser_id=profile.holder_id if is_site else None,
             cookie_count=counts.cookies if counts else None,
             origin_count=counts.origins if counts else None,

@@ -4,9 +4,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, StringConstraints
 
-from tabyard.api.bodies import Body
-from tabyard.core.errors import NOT_AVAILABLE
-from tabyard.profiles.scope import exact_origin, origin_of
+from tabyard.api.bodies import Body, Changes
+from tabyard.core.origins import exact_origin, origin_of
 from tabyard.profiles.storage_state import StorageState
 
 
@@ -32,14 +31,8 @@ Origins = Annotated[list[Annotated[_Url, AfterValidator(exact_origin)]], Field(m
 class SiteFields(Body):
     allowed_origins: Origins | None = None
     """Exact http or https origins. By default, the site's own."""
-    login_credential_id: str | None = None
-    """Not available: only null is taken."""
-
-    def refuse_credential(self) -> None:
-        if self.login_credential_id is not None:
-            raise NOT_AVAILABLE(
-                "login_credential_id is not available on this Tabyard.", param="login_credential_id"
-            )
+    login_credential_id: str | None = Field(None, min_length=1, max_length=64)
+    """One of the project's credentials. In an edit, null unbinds it."""
 
 
 class NewSiteProfile(SiteFields):
@@ -47,7 +40,7 @@ class NewSiteProfile(SiteFields):
     site: SiteUrl
 
 
-class EditSiteProfile(SiteFields):
+class EditSiteProfile(SiteFields, Changes):
     revision: int
     name: Name | None = None
     site: SiteUrl | None = None

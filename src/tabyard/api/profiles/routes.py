@@ -57,9 +57,10 @@ async def list_profiles(caller: Reader, services: Served) -> ProfileList:
 @router.post("/profiles", status_code=201)
 async def create_profile(body: NewSiteProfile, caller: Writer, services: Served) -> ProfileAnswer:
     """JSON makes an empty site profile. A form with a `userDataDir` archive makes a browser profile."""
-    body.refuse_credential()
-    sites = services.profiles.sites
-    return ProfileAnswer.of(await sites.create(caller.project_id, body.name, body.site, body.allowed_origins))
+    made = await services.profiles.sites.create(
+        caller.project_id, body.name, body.site, body.allowed_origins, body.login_credential_id
+    )
+    return ProfileAnswer.of(made)
 
 
 @router.get("/profiles/{profile_id}")
@@ -76,8 +77,8 @@ async def update_profile(
 
     A multipart form replaces a browser profile's user data.
     """
-    body.refuse_credential()
-    edit = Edit(body.name, body.site, body.allowed_origins, body.needs_auth)
+    credential = body.login_credential_id if "login_credential_id" in body.model_fields_set else ...
+    edit = Edit(body.name, body.site, body.allowed_origins, body.needs_auth, credential)
     return ProfileAnswer.of(
         await services.profiles.sites.edit(caller.project_id, profile_id, body.revision, edit)
     )

@@ -42,6 +42,7 @@ class ExtensionAnswer(CamelAnswer):
     profile_sync: ProfileSync | None
     warnings: list[str]
     record: bool
+    credential_ids: list[str]
     egress: Rules | None
     egress_bytes: int
     cost: str
@@ -135,6 +136,7 @@ class _Presenter:
             profile_sync=session.profile_sync,
             warnings=session.warnings,
             record=spec.record,
+            credential_ids=list(spec.credential_ids),
             cost=written(cost),
             egress=spec.egress,
             egress_bytes=session.egress_bytes,

@@ -13,7 +13,9 @@ from tabyard.api.services import Services
 from tabyard.core.context import SessionContext
 from tabyard.core.errors import INVALID_REQUEST, NOT_AVAILABLE, TabyardError
 from tabyard.core.fields import Certificate, KindName, Locale, Metadata, Timezone, UserAgent
-from tabyard.core.spec import DESKTOP_DIMENSIONS, MOBILE_DIMENSIONS, BrowserSpec, Dimensions, Kind
+from tabyard.core.logins import CredentialIds
+from tabyard.core.spec import DESKTOP_DIMENSIONS, MOBILE_DIMENSIONS, Autofill, BrowserSpec, Dimensions, Kind
+from tabyard.credentials.model import DEFAULT_NAMESPACE
 from tabyard.profiles.model import ProfileDefaults
 from tabyard.sessions.model import Face, Options, SessionRequest
 
@@ -43,6 +45,16 @@ class StealthConfig(CamelBody):
     skip_fingerprint_injection: bool = True
 
 
+class CredentialOptions(CamelBody):
+    """Even an empty object turns on the filling of login forms, from the session's `namespace`."""
+
+    auto_submit: bool = True
+    blur_fields: bool = True
+    """False leaves the username readable. A password is always masked."""
+    exact_origin: bool = True
+    """False also fills forms on subdomains of a credential's origin."""
+
+
 class Extension(CamelBody):
     """Tabyard's own options."""
 
@@ -56,6 +68,8 @@ class Extension(CamelBody):
     on_crash: Literal["end", "recover"] = "end"
     record: bool = False
     egress: RulesBody | None = None
+    credential_ids: CredentialIds = Field(default_factory=list)
+    """Those that a `type` action's placeholders may name."""
 
 
 class CreateSession(ProxyOptions):
@@ -77,12 +91,12 @@ class CreateSession(ProxyOptions):
     concurrency: int = 1
     profile_id: str | None = Field(None, max_length=64)
     persist_profile: bool = False
+    credentials: CredentialOptions | None = None
     block_ads: bool | None = None
     optimize_bandwidth: bool | Bandwidth | None = None
     tabyard: Extension | None = None
     kuiper: Extension | None = Field(None, description="Another name for `tabyard`.")
 
-    credentials: Unavailable = None
     solve_captcha: bool | None = None
     """For a provider that has it."""
     extensions: Unavailable = None
@@ -127,6 +141,9 @@ async def read_own_request(
         egress=read_rules(extension.egress),
         blocking=read_blocking(body.block_ads, body.optimize_bandwidth),
         record=extension.record,
+        credential_ids=tuple(dict.fromkeys(extension.credential_ids)),
+        autofill=body.credentials
+        and Autofill(namespace=body.namespace or DEFAULT_NAMESPACE, **body.credentials.model_dump()),
     )
     if spec.record and spec.kind is Kind.HEADFUL:
         raise INVALID_REQUEST(f"{prefix}.record takes a headless session.", param=f"{prefix}.record")
@@ -155,7 +172,6 @@ async def read_own_request(
 def _refuse_unavailable(body: CreateSession, extension: Extension, prefix: str) -> None:
     asked = {
         "solveCaptcha": body.solve_captcha,
-        "credentials": body.credentials is not None,  # Even {} turns it on.
         "extensions": body.extensions,
         "extensionIds": body.extension_ids,
         "isSelenium": body.is_selenium,

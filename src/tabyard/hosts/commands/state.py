@@ -2,6 +2,7 @@
 
 from tabyard.core.saved import SaveOrder, SaveOutcome, Unsaved
 from tabyard.hosts.protocol import Command, Site
+from tabyard.page.logins.vault import Vault
 
 
 class SaveState(Command[SaveOutcome]):
@@ -11,6 +12,10 @@ class SaveState(Command[SaveOutcome]):
 
     async def run(self, site: Site) -> SaveOutcome:
         return await site.browser.state.save(self.order, site.blobs)
+
+    def concealed(self, result: SaveOutcome, vault: Vault) -> SaveOutcome:
+        """The keys of its blobs must stay whole."""
+        return result.model_copy(update={"warnings": vault.concealer.value(result.warnings)})
 
 
 class VerifyStorage(Command[None]):

@@ -26,6 +26,7 @@ from tabyard.page.agent.snapshots import Snapshots
 from tabyard.page.computer import Computer
 from tabyard.page.content.models import Format
 from tabyard.page.input import Interrupted
+from tabyard.page.logins.rules import check_action, check_selectors
 from tabyard.page.navigation import NAVIGATION_FAILED, Explain
 from tabyard.page.tabs import Tab, Tabs
 
@@ -61,6 +62,7 @@ class Driver:
     def __init__(self, tabs: Tabs, surroundings: Surroundings) -> None:
         self._tabs = tabs
         self._around = surroundings
+        self._vault = surroundings.computer.vault
         self._probes = Probes()
         self._refs = Refs(self._probes, surroundings.ref_count)
         self._snapshots = Snapshots(self._probes, self._refs)
@@ -73,10 +75,14 @@ class Driver:
         self._attendance.extend(seconds and seconds + CALL_SECONDS)
 
     async def look(self, view: View) -> Snapshot:
+        if self._vault.guarded:
+            check_selectors([view.within])
         async with self._turn():
             return await self._look(view)
 
     async def read(self, formats: Collection[Format], selectors: Mapping[str, str]) -> PageRead:
+        if self._vault.guarded:
+            check_selectors(selectors.values())
         async with self._turn():
             tab = await self._attendance.tab()
             return await _examine(tab, lambda: read_tab(tab, self._probes, formats, selectors))
@@ -217,12 +223,15 @@ class Driver:
             self._refs,
             around.computer.keyboard,
             around.computer.pointer,
+            self._vault,
             self._attendance.choosers,
             around.resolve_file,
             _ACTION_SECONDS if action.timeout is None else action.timeout / 1000,
         )
 
     async def _perform(self, action: Action, action_id: str, scene: Scene, call: _Call) -> None:
+        if self._vault.guarded:
+            check_action(action)
         match action:
             case actions.TakeSnapshot():
                 scene.result |= (await self._look(action)).model_dump(by_alias=True, exclude_none=True)

@@ -5,6 +5,7 @@ import time
 
 from tabyard.cdp import CdpError
 from tabyard.core.actions import Click, Press, Select, Type, Upload
+from tabyard.core.logins import Login
 from tabyard.page.agent import pointing
 from tabyard.page.agent.probe import Element
 from tabyard.page.agent.refs import POLL_SECONDS
@@ -12,6 +13,8 @@ from tabyard.page.agent.refusals import FOCUS_LOST, NO_DIALOG, NOT_ACTIONABLE
 from tabyard.page.agent.scene import Scene
 from tabyard.page.input import deliver
 from tabyard.page.keys import key_for, parse_chord
+from tabyard.page.logins.entering import check_field, enter
+from tabyard.page.logins.vault import CREDENTIAL_REFUSED, Part
 
 _MAX_KEYSTROKES = 500
 """Longer text is inserted like a paste, apart from its end."""
@@ -20,6 +23,9 @@ _CHOOSER_SECONDS = 2
 
 
 async def type_text(scene: Scene, action: Type) -> None:
+    if named := scene.vault.named_by(action.text):
+        await _type_credential(scene, action, *named)
+        return
     element = await scene.find(action.selector)
     kind = await element.call("kindOf")
     if kind not in ("text", "picked"):
@@ -41,6 +47,18 @@ async def type_text(scene: Scene, action: Type) -> None:
             await scene.keyboard.press(scene.tab, parse_chord(["Backspace"]))
         await _send_keys(scene, element, text, action.delay / 1000)
     scene.afterwards = lambda: _report_value(scene, element, text, replaced=action.clear or kind == "picked")
+
+
+async def _type_credential(scene: Scene, action: Type, login: Login, part: Part) -> None:
+    element = await scene.find(action.selector)
+    await check_field(element, login, part, login.origin)
+    await scene.touch(element)
+    await scene.aim(element).press(lambda: scene.pointer.click(scene.tab))
+    if login not in scene.vault.logins.named:
+        raise CREDENTIAL_REFUSED(f"{login.id} was changed or deleted meanwhile.")
+    scene.sent_input = True
+    await enter(scene.vault, element, login, part, login.origin)
+    scene.result |= {"credential": login.id, "typed": part}
 
 
 async def _send_keys(scene: Scene, element: Element, text: str, pause: float) -> None:

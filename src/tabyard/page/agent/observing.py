@@ -89,6 +89,7 @@ async def picture(scene: Scene, action: Screenshot) -> bytes:
             left, top, scale = await owner.call("frameOffset")
             corners = [(left + scale * x, top + scale * y) for x, y in corners]
         area = (*corners[0], *corners[1])
+    await scene.vault.veil(scene.tab)
     quality = action.quality if action.format == "jpeg" else None
     return await screenshot(
         scene.tab, full_page=action.full_page, format=action.format, quality=quality, area=area

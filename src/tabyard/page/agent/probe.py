@@ -17,7 +17,7 @@ from tabyard.page.tabs import Tab
 CALL_SECONDS = 10
 FRAME_SECONDS = 3
 MAX_FRAMES = 50
-_SCRIPTS = ("tree", "roles", "identity", "survey", "aim", "fields", "probe")
+_SCRIPTS = ("tree", "roles", "identity", "survey", "aim", "fields", "secrets", "logins", "probe")
 _CLICK_EVENTS = {"click", "dblclick", "mousedown", "mouseup", "pointerdown", "pointerup", "touchstart"}
 _MAX_LISTENED = 3000
 _MAX_SEARCHED_ELEMENTS = 200_000

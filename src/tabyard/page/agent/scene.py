@@ -11,6 +11,7 @@ from tabyard.page.agent.aiming import Aim
 from tabyard.page.agent.probe import Element, Probes
 from tabyard.page.agent.refs import Refs
 from tabyard.page.keyboard import Keyboard
+from tabyard.page.logins.vault import Vault
 from tabyard.page.pointer import Pointer
 from tabyard.page.tabs import Tab
 
@@ -33,6 +34,7 @@ class Scene:
     refs: Refs
     keyboard: Keyboard
     pointer: Pointer
+    vault: Vault
     choosers: dict[str, Chooser]
     """By tab ID."""
     resolve_file: Callable[[str], str]

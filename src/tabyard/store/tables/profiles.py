@@ -27,6 +27,7 @@ profiles = Table(
     Column("site", String),
     Column("allowed_origins", JSON, nullable=False),
     Column("needs_auth", Boolean, nullable=False),
+    Column("login_credential_id", ForeignKey("credentials.id", ondelete="SET NULL"), index=True),
     Column("counts", JSON(none_as_null=True)),
     Column("sealed_state", LargeBinary),
     Index(None, "project_id", "created_at", "id"),

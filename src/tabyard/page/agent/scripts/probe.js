@@ -45,6 +45,8 @@ const calls = {
   aim, through, guard, unguard, scrollPane, scrollToElement, scrollPosition, cornersOf, frameOffset,
   kindOf, focusOn, beginTyping, stillTyping, fieldState, toggleState, setPicked, findOptions, chooseNeighbour, choose, chosen,
   expectChange, acceptChange,
+  unfitFor, enterSecret, enterDigit, veilAll, newLoginFields, blurField, submitLogin,
+  origin: () => self.origin,
   adoptRoots: (...roots) => roots.forEach((root) => closedRoots.set(root.host, root)),
   adoptListened: (...elements) => elements.forEach((element) => listened.add(element)),
   nextFrame: () => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(() => resolve()))),

@@ -151,6 +151,23 @@ def upgrade() -> None:
     )
     op.create_index("ix_audit_log_organisation_id_id", "audit_log", ["organisation_id", "id"], unique=False)
     op.create_table(
+        "credentials",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("project_id", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("namespace", sa.String(), nullable=False),
+        sa.Column("origin", sa.String(), nullable=False),
+        sa.Column("label", sa.String(), nullable=True),
+        sa.Column("sealed_value", sa.LargeBinary(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("updated_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_credentials_project_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_credentials"),
+        sa.UniqueConstraint(
+            "project_id", "namespace", "origin", name="uq_credentials_project_id_namespace_origin"
+        ),
+    )
+    op.create_table(
         "files",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("project_id", sa.String(), nullable=False),
@@ -198,37 +215,6 @@ def upgrade() -> None:
     op.create_index("ix_keys_parent_id", "keys", ["parent_id"], unique=False)
     op.create_index("ix_keys_project_id", "keys", ["project_id"], unique=False)
     op.create_index("ix_keys_root_id", "keys", ["root_id"], unique=False)
-    op.create_table(
-        "profiles",
-        sa.Column("id", sa.String(), nullable=False),
-        sa.Column("project_id", sa.String(), nullable=False),
-        sa.Column("kind", sa.String(), nullable=False),
-        sa.Column("revision", sa.Integer(), nullable=False),
-        sa.Column("holder_id", sa.String(), nullable=True),
-        sa.Column("source_session_id", sa.String(), nullable=True),
-        sa.Column("fault", sa.String(), nullable=True),
-        sa.Column("error", sa.String(), nullable=True),
-        sa.Column("size_bytes", sa.Integer(), nullable=False),
-        sa.Column("created_at", sa.DateTime(), nullable=False),
-        sa.Column("updated_at", sa.DateTime(), nullable=False),
-        sa.Column("saved_at", sa.DateTime(), nullable=True),
-        sa.Column("used_at", sa.DateTime(), nullable=False),
-        sa.Column("saved", sa.JSON(none_as_null=True), nullable=True),
-        sa.Column("defaults", sa.JSON(), nullable=False),
-        sa.Column("name", sa.String(), nullable=True),
-        sa.Column("site", sa.String(), nullable=True),
-        sa.Column("allowed_origins", sa.JSON(), nullable=False),
-        sa.Column("needs_auth", sa.Boolean(), nullable=False),
-        sa.Column("counts", sa.JSON(none_as_null=True), nullable=True),
-        sa.Column("sealed_state", sa.LargeBinary(), nullable=True),
-        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_profiles_project_id"),
-        sa.PrimaryKeyConstraint("id", name="pk_profiles"),
-    )
-    op.create_index("ix_profiles_holder_id", "profiles", ["holder_id"], unique=False)
-    op.create_index("ix_profiles_kind_used_at", "profiles", ["kind", "used_at"], unique=False)
-    op.create_index(
-        "ix_profiles_project_id_created_at_id", "profiles", ["project_id", "created_at", "id"], unique=False
-    )
     op.create_table(
         "provider_choices",
         sa.Column("project_id", sa.String(), nullable=False),
@@ -284,6 +270,45 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("day", "project_id", "key_id", "meter", "price", name="pk_ledger"),
     )
     op.create_index("ix_ledger_organisation_id_day", "ledger", ["organisation_id", "day"], unique=False)
+    op.create_table(
+        "profiles",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("project_id", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("holder_id", sa.String(), nullable=True),
+        sa.Column("source_session_id", sa.String(), nullable=True),
+        sa.Column("fault", sa.String(), nullable=True),
+        sa.Column("error", sa.String(), nullable=True),
+        sa.Column("size_bytes", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("updated_at", sa.DateTime(), nullable=False),
+        sa.Column("saved_at", sa.DateTime(), nullable=True),
+        sa.Column("used_at", sa.DateTime(), nullable=False),
+        sa.Column("saved", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("defaults", sa.JSON(), nullable=False),
+        sa.Column("name", sa.String(), nullable=True),
+        sa.Column("site", sa.String(), nullable=True),
+        sa.Column("allowed_origins", sa.JSON(), nullable=False),
+        sa.Column("needs_auth", sa.Boolean(), nullable=False),
+        sa.Column("login_credential_id", sa.String(), nullable=True),
+        sa.Column("counts", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("sealed_state", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["login_credential_id"],
+            ["credentials.id"],
+            name="fk_profiles_login_credential_id",
+            ondelete="SET NULL",
+        ),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_profiles_project_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_profiles"),
+    )
+    op.create_index("ix_profiles_holder_id", "profiles", ["holder_id"], unique=False)
+    op.create_index("ix_profiles_kind_used_at", "profiles", ["kind", "used_at"], unique=False)
+    op.create_index("ix_profiles_login_credential_id", "profiles", ["login_credential_id"], unique=False)
+    op.create_index(
+        "ix_profiles_project_id_created_at_id", "profiles", ["project_id", "created_at", "id"], unique=False
+    )
     op.create_table(
         "recording_segments",
         sa.Column("period_id", sa.String(), nullable=False),

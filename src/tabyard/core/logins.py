@@ -1,0 +1,28 @@
+"""Credentials as a browser's host gets them. These are never stored, and never part of a spec."""
+
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from tabyard.core.spec import Message
+
+
+class Login(Message):
+    id: str
+    origin: str
+    username: str = Field(repr=False)
+    password: str = Field(repr=False)
+    totp_secret: str | None = Field(None, repr=False)
+
+
+class Logins(Message):
+    named: tuple[Login, ...] = ()
+    """Those that a placeholder may name."""
+    filled: tuple[Login, ...] = ()
+    """Those that fill login forms unasked."""
+
+
+MAX_CREDENTIAL_IDS = 32
+CredentialIds = Annotated[
+    list[Annotated[str, StringConstraints(min_length=1, max_length=64)]], Field(max_length=MAX_CREDENTIAL_IDS)
+]

@@ -1,0 +1,72 @@
+"""Keeps each browser's credentials the same as the store's."""
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+
+from tabyard.accounts.callers import Caller
+from tabyard.core.errors import INVALID_REQUEST, NOT_FOUND, TabyardError
+from tabyard.core.logins import MAX_CREDENTIAL_IDS, Logins
+from tabyard.core.states import State
+from tabyard.credentials.service import Credentials
+from tabyard.hosts.commands.logins import GiveLogins
+from tabyard.hosts.protocol import BrowserGone, Machine
+from tabyard.sessions.lifecycle import Lifecycle
+from tabyard.sessions.model import LIVE, Session, SessionFilter
+from tabyard.sessions.providing import require_own
+from tabyard.sessions.records import Records
+
+_WITH_BROWSER = SessionFilter(LIVE | {State.STARTING, State.RESUMING})
+
+
+class LoginSupply:
+    def __init__(
+        self, credentials: Credentials, records: Records, host: Machine, lifecycle: Lifecycle
+    ) -> None:
+        self._credentials = credentials
+        self._records = records
+        self._host = host
+        self._lifecycle = lifecycle
+        credentials.on_change(self._refresh_project)
+
+    async def require(self, caller: Caller, ids: Sequence[str]) -> None:
+        await self._credentials.require(caller, ids)
+
+    async def of(self, session: Session) -> Logins | None:
+        return await self._credentials.logins_for(session.project_id, session.spec)
+
+    async def add(self, caller: Caller, session: Session, ids: Sequence[str]) -> Session:
+        """The caller holds the session's turn."""
+        if not ids:
+            return session
+        await self.require(caller, ids)
+        had = require_own(session, "credential_ids").spec.credential_ids
+        # Those that have been deleted make room.
+        lasting = [login.id for login in (await self.of(session) or Logins()).named]
+        wanted = tuple(dict.fromkeys([*(each for each in had if each in lasting), *ids]))
+        if len(wanted) > MAX_CREDENTIAL_IDS:
+            message = f"A session may be given at most {MAX_CREDENTIAL_IDS} credentials."
+            raise INVALID_REQUEST(message, param="credential_ids")
+        if wanted != had:
+            spec = session.spec.model_copy(update={"credential_ids": wanted})
+            session = await self._records.change(session, spec=spec)
+            await self.refresh(session)
+        return session
+
+    async def refresh(self, session: Session, given: Logins | None = None) -> None:
+        """Reads again after each delivery, so that an older one cannot overtake a change."""
+        with contextlib.suppress(BrowserGone):
+            while (latest := await self.of(session)) and latest != given:
+                await self._host.perform(session.id, GiveLogins(logins=latest))
+                given = latest
+
+    async def _refresh_project(self, project_id: str) -> None:
+        async def refresh(session: Session) -> None:
+            try:
+                await self._lifecycle.in_turn(session.id, self.refresh)
+            except TabyardError as error:
+                if error.kind is not NOT_FOUND:
+                    raise
+
+        found = await self._records.page(project_id, _WITH_BROWSER, None, None)
+        await asyncio.gather(*(refresh(session) for session in found if session.spec.has_credentials))
