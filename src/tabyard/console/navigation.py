@@ -28,6 +28,7 @@ class Section:
 SECTIONS = (
     Section("Browsers", "window", (Tab("Browsers", "browsers"),)),
     Section("Profiles", "badge", (Tab("Profiles", "profiles"),)),
+    Section("Credentials", "lock", (Tab("Credentials", "credentials"),)),
     Section("Usage", "chart", (Tab("Usage", "usage"),)),
     Section(
         "Access",

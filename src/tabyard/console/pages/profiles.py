@@ -2,11 +2,12 @@
 
 from fastapi import Response
 
-from tabyard.api.profiles.requests import DeleteProfile, NewSiteProfile
+from tabyard.api.profiles.requests import DeleteProfile, EditSiteProfile, NewSiteProfile
 from tabyard.console.guard import project_router
 from tabyard.console.pages.browsers import NewBrowser, chosen_provider, start
 from tabyard.console.visits import AtDesk
-from tabyard.profiles.scope import origin_of
+from tabyard.core.origins import origin_of
+from tabyard.profiles.site_kind import Edit
 
 router = project_router()
 
@@ -14,7 +15,13 @@ router = project_router()
 @router.get("/profiles")
 async def list_profiles(desk: AtDesk) -> Response:
     profiles = await desk.services.profiles.of_project(desk.caller)
-    return await desk.page("profiles.html", "profiles", profiles=profiles, chosen=await chosen_provider(desk))
+    return await desk.page(
+        "profiles.html",
+        "profiles",
+        profiles=profiles,
+        credentials=await desk.services.credentials.of_project(desk.caller),
+        chosen=await chosen_provider(desk),
+    )
 
 
 @router.post("/profiles")
@@ -23,9 +30,23 @@ async def create_profile(desk: AtDesk) -> Response:
     others = form.get("allowed_origins", "").replace(",", " ").split()
     asked = desk.visit.read(NewSiteProfile, allowed_origins=others or None)
     origins = [origin_of(asked.site), *(asked.allowed_origins or ())]
-    await desk.services.profiles.sites.create(desk.caller.project_id, asked.name, asked.site, origins)
+    await desk.services.profiles.sites.create(
+        desk.caller.project_id, asked.name, asked.site, origins, asked.login_credential_id
+    )
     await desk.record("profile.created", asked.name)
     return desk.go("profiles", "The profile is ready for you to sign in.")
+
+
+@router.post("/profiles/{profile_id}/credential")
+async def bind_credential(profile_id: str, desk: AtDesk) -> Response:
+    asked = desk.visit.read(EditSiteProfile)
+    edit = Edit(login_credential_id=asked.login_credential_id)
+    profile = await desk.services.profiles.sites.edit(
+        desk.caller.project_id, profile_id, asked.revision, edit
+    )
+    done = "bound" if profile.login_credential_id else "unbound"
+    await desk.record(f"profile.credential_{done}", profile.name or profile.id)
+    return desk.go("profiles", f"The credential is {done}.")
 
 
 @router.post("/profiles/{profile_id}/sign-in")

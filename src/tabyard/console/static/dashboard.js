@@ -78,7 +78,7 @@ document.addEventListener("htmx:sendError", ({ detail }) => refuse(detail.elt, "
 // A refresh would take away what the person is selecting, typing or scrolling through.
 function isOccupied() {
   const inUse = document.querySelector("dialog[open], [data-refresh] :is(input, .scroller, pre, button):focus-visible");
-  const scrolled = [...document.querySelectorAll(".scroller, .timeline")].some((list) => list.scrollTop);
+  const scrolled = [...document.querySelectorAll(".scroller, .timeline, .steps")].some((list) => list.scrollTop);
   return document.hidden || inUse || scrolled || !getSelection().isCollapsed;
 }
 
