@@ -46,5 +46,6 @@ async def fork_session(
 ) -> Forks:
     """Start independent sessions with this one's cookies, storage and tabs: all of them, or none."""
     source = await services.sessions.get(caller, session_id)
+    await services.runs.require_unowned(source)
     forks = await unless_hung_up(request, services.sessions.fork(caller, source, body.count))
     return Forks(sessions=await present.sessions(caller, forks), warnings=forks[0].warnings)

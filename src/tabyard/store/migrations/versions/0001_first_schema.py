@@ -321,6 +321,34 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("period_id", "number", name="pk_recording_segments"),
     )
     op.create_table(
+        "runs",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("project_id", sa.String(), nullable=False),
+        sa.Column("key_id", sa.String(), nullable=False),
+        sa.Column("status", sa.String(), nullable=False),
+        sa.Column("browser_id", sa.String(), nullable=False),
+        sa.Column("owned_browser_id", sa.String(), nullable=True),
+        sa.Column("profile_id", sa.String(), nullable=True),
+        sa.Column("credential_ids", sa.JSON(), nullable=False),
+        sa.Column("continue_from", sa.String(), nullable=True),
+        sa.Column("task", sa.LargeBinary(), nullable=False),
+        sa.Column("outcome", sa.LargeBinary(), nullable=True),
+        sa.Column("end_reason", sa.String(), nullable=True),
+        sa.Column("step_count", sa.Integer(), nullable=False),
+        sa.Column("input_tokens", sa.Integer(), nullable=False),
+        sa.Column("output_tokens", sa.Integer(), nullable=False),
+        sa.Column("requests", sa.Integer(), nullable=False),
+        sa.Column("lease_until", sa.DateTime(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("ended_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["key_id"], ["keys.id"], name="fk_runs_key_id"),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_runs_project_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_runs"),
+        sa.UniqueConstraint("owned_browser_id", name="uq_runs_owned_browser_id"),
+    )
+    op.create_index("ix_runs_lease_until", "runs", ["lease_until"], unique=False)
+    op.create_index("ix_runs_project_id_created_at", "runs", ["project_id", "created_at"], unique=False)
+    op.create_table(
         "session_ledger",
         sa.Column("session_id", sa.String(), nullable=False),
         sa.Column("day", sa.Date(), nullable=False),
@@ -442,6 +470,16 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("session_id", name="pk_handoffs"),
     )
     op.create_index("ix_handoffs_expires_at", "handoffs", ["expires_at"], unique=False)
+    op.create_table(
+        "run_steps",
+        sa.Column("run_id", sa.String(), nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name="fk_run_steps_run_id", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("run_id", "number", name="pk_run_steps"),
+    )
     op.create_table(
         "session_events",
         sa.Column("id", sa.Integer(), nullable=False),
