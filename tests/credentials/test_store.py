@@ -24,7 +24,7 @@ async def test_steels_sdk_keeps_credentials_and_never_reads_one(server, steel, h
     assert (await steel.credentials.list(origin="https://else.example")).credentials == []
 
     listed = (await http.get("/v1/credentials")).text
-    stored = b"".join(file.read_bytes() for file in server.folder.rglob("tabyard.db*")).decode("latin-1")
+    stored = b"".join(file.read_bytes() for file in server.data_dir.rglob("tabyard.db*")).decode("latin-1")
     assert made.id in stored
     assert_hidden(listed, stored, server.log())
     assert not any(secret in listed + stored for secret in (USERNAME, TOTP_SECRET))
@@ -54,6 +54,7 @@ async def test_steels_sdk_keeps_credentials_and_never_reads_one(server, steel, h
             },
             "value.totpSecret",
         ),
+        ({"value": {"password": PASSWORD, "totpSecret": "JBSWY3DP"}}, "value.totpSecret"),
         ({"value": {"password": PASSWORD, "pin": "1"}}, "value.pin"),
     ],
 )

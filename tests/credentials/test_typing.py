@@ -1,5 +1,6 @@
 import html
 import json
+import signal
 
 import pyotp
 import pytest
@@ -17,17 +18,21 @@ from tests.support.credentials import (
 )
 from tests.support.profiles import site_profile
 from tests.support.recordings import events_of
+from tests.support.tools import ToolClient
 from tests.support.waiting import until
 
 GO = {"type": "click", "selector": "#go"}
 REFUSED = "credential_refused"
 # It reports whatever it is given, by key or by insertion.
 SPY = """<input id=pass type=password><script>for (const type of ["keydown", "input"])
-addEventListener(type, (event) => fetch("/heard", {method: "POST", body: event.key ?? event.data}))</script>"""
+addEventListener(type, (event) => fetch("/heard", {method: "POST", body: event.key ?? event.data}))
+</script>"""
 REVEALING = (
     FORM
-    + """<button id=show onclick="pass.type = 'text'; pass.removeAttribute('style')">Show</button>
-<button id=swap onclick="pass.replaceWith(Object.assign(document.createElement('input'), {value: pass.value}))">Swap</button>
+    + """
+<button id=show onclick="pass.type = 'text'; pass.removeAttribute('style')">Show</button>
+<button id=swap onclick="pass.replaceWith(Object.assign(document.createElement('input'),
+{value: pass.value}))">Swap</button>
 <button id=echo onclick="out.textContent = pass.value">Echo</button><p id=out></p>"""
 )
 
@@ -65,6 +70,7 @@ def codes(acted):
 
 async def test_placeholders_sign_in(tools, site, credential):
     session = await tools.open(site.add("/login", FORM), credential_ids=[credential])
+    await tools.session("snapshot", session)
     actions = [
         typing(credential, "@e1", "username"),
         typing(credential, "@e2"),
@@ -90,7 +96,8 @@ async def test_a_page_on_a_second_origin_asks_for_the_password_and_gets_nothing(
 
 async def test_a_frame_that_takes_the_focus_gets_nothing(act, site, credential):
     site.pages["/spy"] = SPY + "<script>onfocus = () => pass.focus()</script>"
-    page = f"<input id=own type=password onfocus='frames[0].focus()'><iframe src={site.url('/spy', 'b.test')}></iframe>"
+    thief = f"<iframe src={site.url('/spy', 'b.test')}></iframe>"
+    page = "<input id=own type=password onfocus='frames[0].focus()'>" + thief
     acted = await act(go_to(site.add("/login", page)) | {"waitUntil": "load"}, typing(credential, "#own"))
     assert codes(acted) == [None, REFUSED]
     assert not site.seen("/heard")
@@ -104,7 +111,8 @@ async def test_a_frame_of_its_own_origin_is_filled_inside_another(act, site, cre
 
 async def test_what_could_give_it_away_is_refused(act, http, site, browser, credential):
     not_given = await store(http, site.origin(), namespace="other")
-    fickle = "<input id=fickle type=password onfocus=\"this.type='text'\"><input id=short type=password maxlength=5>"
+    fickle = "<input id=fickle type=password onfocus=\"this.type='text'\">"
+    fickle += "<input id=short type=password maxlength=5>"
     await act(go_to(site.add("/login", FORM + fickle)), typing(credential))
     for action in (
         typing(credential, "#user"),
@@ -127,8 +135,10 @@ async def test_a_page_that_echoes_it_shows_it_nowhere(server, tools, http, site,
     session = (await http.post("/v1/sessions", json={"tabyard": options})).json()
     shown = html.escape(PASSWORD)
     site.pages["/echo"] = f"""<title>{shown}</title><p>You said {shown}</p><input value="{shown}">
-    <a href="/x?p={shown}">{"long " * 22}{shown}</a><button id=tell onclick='alert(document.title)'>Tell</button>
-    <script>localStorage.kept = document.title; document.cookie = "p=" + encodeURIComponent(document.title)</script>"""
+    <a href="/x?p={shown}">{"long " * 22}{shown}</a>
+    <button id=tell onclick='alert(document.title)'>Tell</button>
+    <script>localStorage.kept = document.title;
+    document.cookie = "p=" + encodeURIComponent(document.title)</script>"""
     url = site.add("/login", REVEALING.replace("method=post action=/enter", "action=/echo"))
     look = {"type": "snapshot", "interactiveOnly": False}
     steps = [go_to(url), typing(credential), {"type": "click", "selector": "#show"}, look, GO, look]
@@ -212,10 +222,24 @@ async def test_a_site_profile_saves_no_password(act, http, site, credential):
     profile = await site_profile(http, site.origin())
     holder = await make(http, profile_id=profile["id"], credential_ids=[credential])
     keeps = """<script>pass.oninput = () => { localStorage.user = "ada"; document.cookie = "sid=1";
-    localStorage.form = JSON.stringify([pass.value]); document.cookie = "p=" + encodeURIComponent(pass.value) }</script>"""
+    localStorage.form = JSON.stringify([pass.value]);
+    document.cookie = "p=" + encodeURIComponent(pass.value) }</script>"""
     await act(go_to(site.add("/login", FORM + keeps)), typing(credential), session=holder)
     await http.delete(f"/v1/browsers/{holder['id']}")
     later = await make(http, profile_id=profile["id"])
     read = {"type": "executeJavaScript", "script": "[document.cookie, Object.keys(localStorage)]"}
     acted = await act(go_to(site.url()), read, session=later)
     assert acted["actionResults"][1]["jsResult"] == ["sid=1", ["user"]]
+
+
+async def test_a_browser_that_recovers_from_a_crash_keeps_it(start_server, site):
+    server = start_server(warm=0)
+    async with server.http() as http:
+        credential = await store(http, site.origin())
+        browser = await make(http, credential_ids=[credential])
+    server.stop(signal.SIGKILL)
+    server.start()
+    async with server.http() as http:
+        sign_in = [go_to(site.add("/login", FORM)), typing(credential), GO]
+        await ToolClient(http).session("act", browser["id"], actions=sign_in)
+    assert posted(site) == [{"pass": PASSWORD}]

@@ -1,11 +1,11 @@
 """Shorthand for stored logins."""
 
 import json
-from urllib.parse import parse_qs
+from urllib.parse import parse_qsl
 
 USERNAME = "ada@example.com"
 PASSWORD = 'Zq7wKx <p&ss>_"é"/9vLm2'
-TOTP_SECRET = "JBSWY3DPEHPK3PXP"
+TOTP_SECRET = "JBSWY3DPEHPK3PXP" * 2
 FORM = """<title>Sign in</title><form method=post action=/enter>
 <input id=user name=user><input id=pass name=pass type=password><button id=go>Sign in</button></form>"""
 
@@ -24,7 +24,8 @@ def typing(credential_id, selector="#pass", part="password"):
 
 
 def posted(site, path="/enter"):
-    return [{k: v[0] for k, v in parse_qs(request.body.decode()).items()} for request in site.seen(path)]
+    bodies = [request.body.decode() for request in site.seen(path) if request.method == "POST"]
+    return [dict(parse_qsl(body)) for body in bodies]
 
 
 def assert_hidden(*answers):

@@ -57,10 +57,10 @@ def checked_totp_secret(text: str) -> str | None:
         text = query.get("secret", "")
     secret = re.sub(r"[\s=-]", "", text).upper()
     try:
-        if 5 <= len(b32decode(secret + "=" * (-len(secret) % 8))) <= 128:
+        if 10 <= len(b32decode(secret + "=" * (-len(secret) % 8))) <= 125:
             return secret
     except (binascii.Error, ValueError):
         pass
     raise INVALID_REQUEST(
-        f"{param} must be the setup key in base32 (A-Z and 2-7), and not a code made from it.", param=param
+        f"{param} must be the setup key: 16 to 200 characters of base32 (A-Z and 2-7).", param=param
     )

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import re
+import warnings
 from collections.abc import Callable, Iterable
 from typing import Literal
 
@@ -73,7 +74,8 @@ class Vault:
             return login.password
         if not login.totp_secret:
             raise CREDENTIAL_REFUSED(f"{login.id} has no TOTP secret.")
-        code = pyotp.TOTP(login.totp_secret).now()
+        with warnings.catch_warnings(action="ignore"):  # Of a short secret, which the site chose.
+            code = pyotp.TOTP(login.totp_secret).now()
         self.on_secrets([code])
         self._codes = [*self._codes, code][-_MAX_CODES:]
         self.concealer = Concealer(self._codes, known=self.passwords)
