@@ -1,0 +1,84 @@
+# scripts/clients writes this file from _async/identities.py.
+"""Profiles and credentials."""
+
+from typing import Literal, cast
+
+from tabyard.client._sync.link import Link
+from tabyard.client._wire import Json, segment
+from tabyard.client.types import (
+    Credential,
+    CredentialChanges,
+    NewCredential,
+    NewProfile,
+    Profile,
+    ProfileChanges,
+)
+
+
+class Profiles:
+    """A change names the `revision` that it builds on. Where that is left out, the current one is read."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    def create(self, profile: NewProfile) -> Profile:
+        return cast(Profile, self._link.call("POST", "/v1/profiles", profile))
+
+    def get(self, profile_id: str) -> Profile:
+        return cast(Profile, self._link.call("GET", _path(profile_id)))
+
+    def update(self, profile_id: str, changes: ProfileChanges) -> Profile:
+        return cast(Profile, self._link.call("PATCH", _path(profile_id), changes))
+
+    def import_state(self, profile_id: str, state: Json, *, revision: int | None = None) -> Profile:
+        """Replaces what is saved with a Playwright storage state."""
+        return self._change("POST", profile_id, "/import", revision, state=state)
+
+    def save(self, profile_id: str, browser_id: str, *, revision: int | None = None) -> Profile:
+        """Captures the login from the browser that holds the profile, which goes on running."""
+        return self._change("POST", profile_id, "/save", revision, browser_id=browser_id)
+
+    def delete(self, profile_id: str, *, revision: int | None = None) -> None:
+        self._change("DELETE", profile_id, "", revision)
+
+    def _change(
+        self, method: str, profile_id: str, action: str, revision: int | None, **body: object
+    ) -> Profile:
+        body["revision"] = (self.get(profile_id))["revision"] if revision is None else revision
+        return cast(Profile, self._link.call(method, _path(profile_id) + action, body))
+
+    def list(self) -> list[Profile]:
+        return cast(list[Profile], (self._link.call("GET", "/v1/profiles"))["profiles"])
+
+
+class Credentials:
+    """No call gives a password or a TOTP secret back."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    def create(self, credential: NewCredential) -> Credential:
+        return cast(Credential, self._link.call("POST", "/v1/credentials", credential))
+
+    def get(self, credential_id: str) -> Credential:
+        return cast(Credential, self._link.call("GET", f"/v1/credentials/{segment(credential_id)}"))
+
+    def update(self, credential_id: str, changes: CredentialChanges) -> Credential:
+        path = f"/v1/credentials/{segment(credential_id)}"
+        return cast(Credential, self._link.call("PATCH", path, changes))
+
+    def delete(self, credential_id: str) -> None:
+        self._link.call("DELETE", f"/v1/credentials/{segment(credential_id)}")
+
+    @staticmethod
+    def placeholder(credential_id: str, field: Literal["password", "totp"] = "password") -> str:
+        """The `text` of a `type` action, for which the server types the value."""
+        return "{{" + f"credential:{credential_id}:{field}" + "}}"
+
+    def list(self, *, namespace: str | None = None, origin: str | None = None) -> list[Credential]:
+        answer = self._link.call("GET", "/v1/credentials", query={"namespace": namespace, "origin": origin})
+        return cast(list[Credential], answer["credentials"])
+
+
+def _path(profile_id: str) -> str:
+    return f"/v1/profiles/{segment(profile_id)}"
