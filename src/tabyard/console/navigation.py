@@ -27,6 +27,7 @@ class Section:
 
 SECTIONS = (
     Section("Browsers", "window", (Tab("Browsers", "browsers"),)),
+    Section("Runs", "steps", (Tab("Runs", "runs"),)),
     Section("Profiles", "badge", (Tab("Profiles", "profiles"),)),
     Section("Credentials", "lock", (Tab("Credentials", "credentials"),)),
     Section("Usage", "chart", (Tab("Usage", "usage"),)),

@@ -11,7 +11,17 @@ from tabyard.api.errors import no_such_route
 from tabyard.api.urls import Urls
 from tabyard.console.assets import MEDIA_TYPES, assets
 from tabyard.console.guard import open_router
-from tabyard.console.pages import access, browsers, credentials, entrance, profiles, providers, session, usage
+from tabyard.console.pages import (
+    access,
+    browsers,
+    credentials,
+    entrance,
+    profiles,
+    providers,
+    runs,
+    session,
+    usage,
+)
 from tabyard.core.errors import NOT_FOUND
 
 router = APIRouter()
@@ -40,6 +50,6 @@ async def no_such_page(path: str) -> Response:
     raise NOT_FOUND("The dashboard has no page at this address.")
 
 
-for _part in (members, browsers, session, profiles, credentials, usage, access, providers, entrance):
+for _part in (members, browsers, session, runs, profiles, credentials, usage, access, providers, entrance):
     router.include_router(_part.router)
 router.include_router(_rest)

@@ -54,7 +54,7 @@ async def session_page(
         recorded=recorded,
         cost=costs.get(session.id, 0),
         key_name=key_names.get(session.key_id, session.key_id),
-        profile=await _profile(desk, session),
+        profile=await profile_of(desk, session),
         open_tabs=await open_tabs(desk, session),
         history=await services.sessions.history(session),
         adapters=ADAPTERS,
@@ -100,6 +100,7 @@ async def resume(session: Found, desk: AtDesk) -> Response:
 
 @router.post("/browsers/{session_id}/fork")
 async def fork(session: Found, desk: AtDesk) -> Response:
+    await desk.services.runs.require_unowned(session)
     (made,) = await desk.services.sessions.fork(desk.caller, session, 1)
     await desk.record("session.forked", f"{described(session)} to {made.id}")
     return desk.go(
@@ -112,6 +113,7 @@ async def save_profile(session: Found, desk: AtDesk) -> Response:
     """The browser is released only once the login is safe."""
     if not (session.profile and session.profile.saves_back):
         raise SAVE_FAILED("This browser does not save to a profile.")
+    await desk.services.runs.require_unowned(session)
     saved = await desk.services.sessions.save_profile(session)
     profile = await desk.services.profiles.get(desk.caller, session.profile.profile_id)
     if not saved:
@@ -133,7 +135,7 @@ async def _frame(desk: Desk, session: Session, *, control: bool, recorded: bool)
     return None
 
 
-async def _profile(desk: Desk, session: Session) -> Profile | None:
+async def profile_of(desk: Desk, session: Session) -> Profile | None:
     with contextlib.suppress(TabyardError):  # It may have been deleted since.
         if session.profile:
             return await desk.services.profiles.get(desk.caller, session.profile.profile_id)
