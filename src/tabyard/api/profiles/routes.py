@@ -99,7 +99,9 @@ async def import_profile_state(
 async def save_profile(profile_id: str, body: SaveProfile, caller: Writer, services: Served) -> ProfileAnswer:
     """Capture a site profile's state from the browser that holds it, which goes on running."""
     await services.profiles.check_may_save(caller, profile_id, body.revision, body.browser_id)
-    saved = await services.sessions.save_profile(await services.sessions.get(caller, body.browser_id))
+    session = await services.sessions.get(caller, body.browser_id)
+    await services.runs.require_unowned(session)
+    saved = await services.sessions.save_profile(session)
     profile = await services.profiles.get(caller, profile_id)
     if not saved:
         raise SAVE_FAILED(
