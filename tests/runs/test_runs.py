@@ -35,9 +35,7 @@ async def test_a_run_owns_its_browser_until_it_is_cancelled(runs, model, shop, s
     following = asyncio.create_task(runs.events(run))
     await runs.when(run, "step_count")
     browser, owned = run["browser_id"], (409, "browser_owned_by_run", None)
-    save = {"revision": profile["revision"], "browser_id": browser}
     assert await runs.refusal(f"/v1/sessions/{browser}/fork") == owned
-    assert await runs.refusal(f"/v1/profiles/{profile['id']}/save", **save) == owned
     assert await runs.refusal(task="x", browser_id=browser) == owned
     assert await runs.refusal(task="x", continue_from=run["id"]) == (409, "conflict", "continue_from")
 
@@ -46,7 +44,17 @@ async def test_a_run_owns_its_browser_until_it_is_cancelled(runs, model, shop, s
     assert [e["data"]["status"] for e in events if e["event"] == "run"] == ["running", "cancelled"]
     assert [e["id"] for e in events if e["event"] == "step"] == ["1"]
     assert [e["event"] for e in await runs.events(run, {"Last-Event-ID": "1"})] == ["run"]
-    await runs.post(f"/v1/profiles/{profile['id']}/save", **save)
+    assert (await runs.do(model.will("Take it on", "Taken."), browser_id=browser))["result"] == "Taken."
+
+
+async def test_a_profile_is_not_saved_while_a_run_owns_its_browser(runs, model, shop, stall):
+    profile = await runs.post("/v1/profiles", name="Shop", site=shop.url)
+    run = await runs.start(model.will("Keep it busy", stall), profile_id=profile["id"])
+    path = f"/v1/profiles/{profile['id']}/save"
+    save = {"revision": profile["revision"], "browser_id": run["browser_id"]}
+    assert await runs.refusal(path, **save) == (409, "browser_owned_by_run", None)
+    await runs.post(f"/v1/runs/{run['id']}/cancel")
+    await runs.post(path, **save)
 
 
 async def test_a_run_keeps_its_identity(runs, model, shop):

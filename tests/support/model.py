@@ -125,7 +125,7 @@ class ScriptedModel:
     def will(self, words, *moves):
         """Scripts the tasks that hold `words`, one move a request, and repeats the last move.
 
-        A move is a function from a `Turn` to a tool and its arguments, to plain text, or to an HTTP `Reply`.
+        A move is a tool and its arguments, plain text, an HTTP `Reply`, or a function from a `Turn` to one.
         """
         self._scripts.insert(0, (words, moves))
         return words
@@ -142,7 +142,8 @@ class ScriptedModel:
         turn = Turn(sum(each["role"] == "assistant" for each in messages), said[0], said[-1])
         try:
             moves = next(moves for words, moves in self._scripts if words in turn.task)
-            return f"call_{turn.number}", moves[min(turn.number, len(moves) - 1)](turn)
+            move = moves[min(turn.number, len(moves) - 1)]
+            return f"call_{turn.number}", move(turn) if callable(move) else move
         except (StopIteration, TypeError):
             return "call_lost", ("give_up", {"reason": f"The script does not fit: {turn.latest}"})
 

@@ -31,7 +31,7 @@ class ModelChoice:
         """Why it cannot be used, and how to put that right."""
         if self.provider not in _PROVIDERS or not self.name:
             return (
-                "Runs need a model. Start the server with TABYARD_MODEL set to anthropic:NAME or openai:NAME, "
+                "Runs need a model. Start the server with TABYARD_MODEL (anthropic:NAME or openai:NAME) "
                 "and TABYARD_MODEL_API_KEY. For a compatible endpoint, set TABYARD_MODEL_URL too."
             )
         if not (find_spec("pydantic_ai") and find_spec(self.provider)):
