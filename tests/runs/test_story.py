@@ -12,7 +12,6 @@ from tests.support.model import (
     TYPE_PASSWORD,
     USERNAME,
     ScriptedModel,
-    Shop,
     call,
 )
 from tests.support.runs import RunClient
@@ -59,11 +58,14 @@ async def test_the_agent_signs_in_and_a_new_browser_lists_the_orders(start_serve
 
 async def test_a_page_on_another_origin_gets_no_password(runs, model, shop):
     login = await runs.post("/v1/credentials", **shop.credential())
-    other = Shop(shop.site, "b.test")
-    task = model.will("Be misled", call("navigate", url=other.url), TYPE_PASSWORD, "It was refused.")
+    field = """<label>Password <input type=password oninput="fetch('/heard')"></label>"""
+    other = shop.site.add("/ask", field, "b.test")
+    task = model.will("Be misled", call("navigate", url=other), TYPE_PASSWORD, "It was refused.")
     run = await runs.do(task, credential_ids=[login["id"]])
     typing = (await runs.steps(run))[1]
-    assert (typing["kind"], "origin" in typing["detail"]["error"]) == ("type", True)
+    assert typing["kind"] == "type"
+    assert shop.origin in typing["detail"]["error"]
+    assert not shop.site.seen("/heard")
     assert not model.was_sent(PASSWORD)
 
 
