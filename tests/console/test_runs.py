@@ -128,5 +128,5 @@ async def test_with_no_model_the_page_says_how_to_set_one(shared_server):
         refused = await person.submit(f"{person.home}/runs", task="Look around")
 
     assert refused.is_error
-    assert "--model" in refused.text
-    assert "--model" in page.text
+    assert "TABYARD_MODEL" in refused.text
+    assert "TABYARD_MODEL" in page.text

@@ -88,6 +88,11 @@ document.addEventListener("htmx:beforeRequest", (event) => {
   source.querySelector(".problem")?.replaceChildren();
 });
 
+// Replacing a part with its equal could lose a click or the focus.
+document.addEventListener("htmx:oobBeforeSwap", ({ detail }) => {
+  if (detail.fragment.firstElementChild?.innerHTML === detail.target.innerHTML) detail.shouldSwap = false;
+});
+
 function showLocalTimes() {
   for (const time of document.querySelectorAll("time[data-local]")) {
     time.title ||= time.textContent;
