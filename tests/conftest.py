@@ -6,6 +6,8 @@ from hypothesis import settings
 from playwright.async_api import async_playwright
 
 from tabyard.store.database import Database
+from tests.support.cluster import clustered
+from tests.support.postgres import running_postgres
 from tests.support.server import running
 from tests.support.site import Site
 
@@ -30,16 +32,40 @@ def secure_site(authority):
         yield site
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--cluster", action="store_true", help="Make the shared server a gateway with a node behind it."
+    )
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as postgres:
+        yield postgres
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_location(request, tmp_path):
+    if request.param == "sqlite":
+        return tmp_path / "tabyard.db"
+    return request.getfixturevalue("postgres").new_database()
+
+
 @pytest.fixture
-async def database(tmp_path):
-    async with Database.open(tmp_path / "tabyard.db") as database:
+async def database(database_location):
+    async with Database.open(database_location) as database:
         yield database
 
 
 @pytest.fixture(scope="session")
-def shared_server(tmp_path_factory):
-    with running(tmp_path_factory.mktemp("server")) as server:
-        yield server
+def shared_server(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("server")
+    if request.config.getoption("--cluster"):
+        with clustered(folder, request.getfixturevalue("postgres").new_database(), warm=1) as cluster:
+            yield cluster.start("gateway", "node")[0]
+    else:
+        with running(folder) as server:
+            yield server
 
 
 @pytest.fixture

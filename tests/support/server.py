@@ -52,7 +52,7 @@ class Server:
                 [TABYARD, "serve"], env=clean_environment() | self.env | variables, stdout=log, stderr=log
             )
         deadline = time.monotonic() + PATIENCE
-        ready = re.compile(rb"listening on (http://\S+:(\d+))")
+        ready = re.compile(rb"listening on (https?://\S+:(\d+))")
         while not (found := ready.search(self.log_path.read_bytes(), start)):
             if self.process.poll() is not None or time.monotonic() > deadline:
                 self.stop(signal.SIGKILL)

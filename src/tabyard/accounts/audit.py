@@ -37,7 +37,7 @@ class Audit:
         self, organisation_id: str, actor: str, action: str, subject: str, project_id: str | None = None
     ) -> None:
         entry = {"actor": actor, "action": action, "subject": subject, "at": now()}
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(alone=False) as transaction:
             await transaction.execute(
                 insert(audit_log).values(organisation_id=organisation_id, project_id=project_id, **entry)
             )

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import structlog
@@ -30,9 +30,9 @@ class Accounts:
         self.keys = Keys(database, self._end_keys)
         self._database = database
         self._first_key = settings.api_key
-        self._rate_limit = RateLimit(settings.rate_limit)
+        self._rate_limit = RateLimit(database, settings.rate_limit)
         self._listeners: list[Callable[[str], None]] = []
-        # Working keys that have been used, by digest. Every revocation passes through this process.
+        # Working keys that have been used, by digest, if every revocation passes through this process.
         self._known: dict[str, Caller] = {}
         self._expiries: dict[str, asyncio.TimerHandle] = {}
         self._revocations = 0
@@ -77,6 +77,13 @@ class Accounts:
         self._end_keys([])
         self._known.clear()
 
+    async def recheck(self, key_ids: Collection[str]) -> None:
+        """Notice which of these keys another process has revoked, or have expired."""
+        if key_ids:
+            ended = keys.c.revoked_at.is_not(None) | (keys.c.expires_at <= now())
+            if rows := await self._database.rows(select(keys.c.id).where(keys.c.id.in_(key_ids), ended)):
+                self._end_keys([row.id for row in rows])
+
     def on_revoke(self, listener: Callable[[str], None]) -> None:
         """`listener` gets a key's ID before its revocation answers, or when a key in use expires."""
         self._listeners.append(listener)
@@ -104,7 +111,8 @@ class Accounts:
             rate_limit=row.limits.get("rate_limit"),
         )
         _check_expiry(caller)
-        self._known[hashed] = caller
+        if not self._database.is_shared:
+            self._known[hashed] = caller
         if caller.expires_at and caller.key_id not in self._expiries:
             left = (caller.expires_at - now()).total_seconds()
             self._expiries[row.id] = asyncio.get_running_loop().call_later(left, self._end_keys, [row.id])

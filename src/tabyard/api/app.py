@@ -5,7 +5,7 @@ from importlib.metadata import version
 from fastapi import APIRouter, FastAPI
 from fastapi.routing import iter_route_contexts
 
-from tabyard.api import operations
+from tabyard.api import node, operations
 from tabyard.api.admin import keys, projects, providers, usage
 from tabyard.api.browsers import routes as browsers
 from tabyard.api.errors import handle_errors
@@ -33,6 +33,7 @@ from tabyard.api.steel import (
 )
 from tabyard.api.steel import files as steel_files
 from tabyard.api.tools import routes as tools
+from tabyard.core.settings import Role
 
 # Matched in this order, so the busiest come first.
 ROUTERS: list[APIRouter] = [
@@ -76,7 +77,11 @@ def create_app(services: Services, *faces: APIRouter) -> FastAPI:
     )
     app.state.services = services
     app.state.metrics = Metrics()
-    for router in (*ROUTERS, *faces):
+    settings = services.settings
+    routers = [operations.router] if settings.role is Role.NODE else [*ROUTERS, *faces]
+    if settings.role is not Role.GATEWAY and settings.cluster_secret:
+        routers.append(node.router)
+    for router in routers:
         app.include_router(router)
     handle_errors(app)
 

@@ -1,8 +1,12 @@
 """The figures that /metrics reports."""
 
+import contextlib
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
 from tabyard.api.services import Services
+from tabyard.core.errors import TabyardError
+from tabyard.core.settings import Role
 from tabyard.core.states import State
 
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
@@ -23,6 +27,8 @@ class Metrics:
             registry=registry,
         )
         self._sessions = Gauge("tabyard_sessions", "Sessions in each state.", ["state"], registry=registry)
+        self._slots = Gauge("tabyard_slots", "Browsers that there is room for.", registry=registry)
+        self._slots_used = Gauge("tabyard_slots_used", "Slots that hold a browser.", registry=registry)
         self._parked = Gauge("tabyard_parked_browsers", "Browsers ready for a session.", registry=registry)
 
     def record(self, method: str, route: str, status: int, seconds: float) -> None:
@@ -30,8 +36,14 @@ class Metrics:
         self._latency.labels(method, route).observe(seconds)
 
     async def render(self, services: Services) -> bytes:
-        census = await services.sessions.census()
-        for state in State:
-            self._sessions.labels(state).set(census.get(state, 0))
-        self._parked.set(await services.sessions.warm())
+        if services.settings.role is not Role.NODE:
+            census = await services.sessions.census()
+            for state in State:
+                self._sessions.labels(state).set(census.get(state, 0))
+        taken, total = await services.sessions.slot_use()
+        self._slots.set(total)
+        self._slots_used.set(taken)
+        self._parked.set(0)
+        with contextlib.suppress(TabyardError):
+            self._parked.set(await services.warm())
         return generate_latest(self._registry)

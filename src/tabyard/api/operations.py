@@ -21,7 +21,7 @@ class Health(BaseModel):
 @router.head("/healthz", include_in_schema=False)
 async def check_health(services: Served) -> Health:
     """Answers once sessions can be made."""
-    return Health(warm=await services.sessions.warm())
+    return Health(warm=await services.warm())
 
 
 @router.get(

@@ -19,7 +19,7 @@ log = structlog.get_logger()
 
 HUNG_UP = 499  # nginx's status for a caller that left before the answer.
 _REQUEST_ID = "tabyard.request_id"
-_POLLED = ("/healthz", "/metrics")
+_POLLED = ("/healthz", "/metrics", "/node/{name}")
 _METHODS = frozenset({*HTTPMethod, "WEBSOCKET"})
 _HANDSHAKES = {"websocket.accept": 101, "websocket.close": 403}
 # Answers hold keys, tokens and users' files. A route that sets one of these itself keeps its value.

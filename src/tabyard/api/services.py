@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from tabyard.sessions.handoffs import Handoffs
     from tabyard.sessions.idempotency import Idempotency
     from tabyard.sessions.service import Sessions
+    from tabyard.sessions.steward import Steward
     from tabyard.tools.service import Tools
     from tabyard.usage.service import Usage
 
@@ -43,6 +44,9 @@ class Services:
     provider_host: "ProviderHost"
     credentials: "Credentials"
     runs: "Runs"
+    steward: "Steward"
+    warm: Callable[[], Awaitable[int]]
+    """Parked browsers. It raises while no session can be made."""
     put_away: Callable[[], Awaitable[None]]
     """Hibernates every session, as the server stops."""
 

@@ -1,6 +1,7 @@
 """Settings as the command line sees them: a flag and a variable for each field."""
 
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, get_args, get_origin
@@ -80,6 +81,11 @@ def load_settings(flags: Mapping[str, Any]) -> Settings:
         for name, value in flags.items()
         if value is not None
     }
+    if re.search(r"://[^/@]*:[^/]*@|[?&]password=", str(given.get("database_url"))):
+        raise Mistake(
+            "--database-url holds a password, which every user of this machine could read. "
+            "Put the URL in TABYARD_DATABASE_URL, or the password in PGPASSWORD."
+        )
     try:
         return Settings(**given)
     except ValidationError as error:
@@ -89,7 +95,7 @@ def load_settings(flags: Mapping[str, Any]) -> Settings:
             if problem["loc"]:
                 setting = SETTINGS[str(problem["loc"][0])]
                 source = setting.flag if setting.name in given else setting.variable
-                value = f" {problem['input']!r}" if setting.flag else ""
+                value = f" {problem['input']!r}" if setting.flag and not setting.name.endswith("_url") else ""
                 reason = f"{source}{value} is not valid: {reason[0].lower()}{reason[1:]}"
             problems.append(f"{reason}.")
         raise Mistake("\n".join(problems)) from None

@@ -6,6 +6,7 @@ import gc
 import resource
 import signal
 import socket
+import ssl
 from collections.abc import Generator
 
 import uvicorn
@@ -19,7 +20,8 @@ from tabyard.cli.wiring import open_services
 from tabyard.console import routes as console
 from tabyard.core.errors import SetupError
 from tabyard.core.logs import configure_logging
-from tabyard.core.settings import Settings
+from tabyard.core.settings import Role, Settings
+from tabyard.egress.network import endpoint
 
 _REQUEST_GRACE_SECONDS = 5
 _KEEP_ALIVE_SECONDS = 75  # Longer than a reverse proxy's, so that it never reuses a socket that we closed.
@@ -40,7 +42,8 @@ class _Server(uvicorn.Server):
         ticking = asyncio.create_task(super().main_loop())
         await self._stopping.wait()
         ticking.cancel()
-        for listening in self.servers:
+        # A node goes on answering, so that gateways hear where its sessions have gone.
+        for listening in self.servers if self._services.settings.role is not Role.NODE else ():
             listening.close()
         # Before uvicorn waits for open connections, most of which end with their sessions' browsers.
         await self._services.put_away()
@@ -49,6 +52,7 @@ class _Server(uvicorn.Server):
 def run(settings: Settings) -> None:
     configure_logging(settings)
     _raise_descriptor_limit()
+    _check_certificate(settings)
     with _listen(settings) as listener:
         uvloop.run(_serve(settings, listener))
 
@@ -57,13 +61,15 @@ async def _serve(settings: Settings, listener: socket.socket) -> None:
     stopping = asyncio.Event()
     for stop_signal in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(stop_signal, stopping.set)
-    async with open_services(settings) as services:
+    async with open_services(settings, _node_url(settings, listener)) as services:
         config = uvicorn.Config(
             create_app(services, console.router),
             http="httptools",
             ws=HandoverProtocol,
             ws_per_message_deflate=False,
             lifespan="off",
+            ssl_certfile=settings.tls_cert,
+            ssl_keyfile=settings.tls_key,
             log_config=None,
             access_log=False,
             proxy_headers=False,
@@ -71,10 +77,13 @@ async def _serve(settings: Settings, listener: socket.socket) -> None:
             timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=_REQUEST_GRACE_SECONDS,
         )
-        is_new = await services.members.is_new_installation()
-        first_key = await services.accounts.bootstrap()
-        first_link = join_path(await services.members.invitations.first()) if is_new else None
-        _announce(settings, listener, first_key, first_link)
+        if settings.role is Role.NODE:
+            print(f"This node is listening on {_url(settings, *listener.getsockname()[:2])}", flush=True)
+        else:
+            is_new = await services.members.is_new_installation()
+            first_key = await services.accounts.bootstrap()
+            first_link = join_path(await services.members.invitations.first()) if is_new else None
+            _announce(settings, listener, first_key, first_link)
         gc.freeze()  # What exists now lasts, and full collections need not walk it again.
         await _Server(config, stopping, services).serve([listener])
 
@@ -89,11 +98,31 @@ def _listen(settings: Settings) -> socket.socket:
         ) from None
 
 
+def _url(settings: Settings, address: str, port: int) -> str:
+    return f"{'https' if settings.tls_cert else 'http'}://{endpoint(address, port)}"
+
+
+def _node_url(settings: Settings, listener: socket.socket) -> str:
+    address, port = listener.getsockname()[:2]
+    return settings.node_url or _url(
+        settings, socket.gethostname() if address in ("0.0.0.0", "::") else address, port
+    )
+
+
+def _check_certificate(settings: Settings) -> None:
+    try:
+        if settings.tls_cert:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(settings.tls_cert, settings.tls_key)
+    except OSError as error:
+        raise SetupError(
+            f"--tls-cert and --tls-key are not a PEM certificate and its key: {error.strerror}."
+        ) from None
+
+
 def _announce(
     settings: Settings, listener: socket.socket, first_key: str | None, first_link: str | None
 ) -> None:
-    address, port = listener.getsockname()[:2]
-    url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+    url = _url(settings, *listener.getsockname()[:2])
     base = settings.public_url or url
     lines = [f"Tabyard is listening on {url}", f"Dashboard: {base}/dashboard", f"API reference: {base}/docs"]
     if first_link:

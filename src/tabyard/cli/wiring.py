@@ -11,12 +11,14 @@ from tabyard.accounts.service import Accounts
 from tabyard.api.services import Services
 from tabyard.browser.launcher import Launcher
 from tabyard.browser.pool import Pool
+from tabyard.cli.roles import join_fleet
 from tabyard.core.errors import SetupError
-from tabyard.core.settings import Settings
+from tabyard.core.settings import Role, Settings
 from tabyard.core.tasks import Tasks
 from tabyard.credentials.service import Credentials
 from tabyard.egress.network import Network
 from tabyard.files.service import Files
+from tabyard.hosts.absent import NoMachine
 from tabyard.hosts.local import LocalHost
 from tabyard.hosts.providers.catalog import Adapters
 from tabyard.hosts.providers.host import ProviderHost
@@ -24,6 +26,7 @@ from tabyard.hosts.providers.rentals import Rentals
 from tabyard.profiles.service import Profiles
 from tabyard.recordings.service import Recordings
 from tabyard.runs.service import Runs
+from tabyard.sessions.claims import Claims
 from tabyard.sessions.handoffs import Handoffs
 from tabyard.sessions.idempotency import Idempotency
 from tabyard.sessions.lifecycle import Lifecycle
@@ -34,6 +37,7 @@ from tabyard.sessions.routing import Routing
 from tabyard.sessions.saving import Saver
 from tabyard.sessions.service import Sessions
 from tabyard.sessions.starting import Starter
+from tabyard.sessions.steward import Steward
 from tabyard.sessions.traffic import COLLECT_SECONDS, TrafficLog
 from tabyard.sessions.upkeep import UPKEEP_SECONDS, Upkeep
 from tabyard.store.blobs import Blobs
@@ -45,16 +49,15 @@ from tabyard.tools.results import Results
 from tabyard.tools.service import Tools
 from tabyard.usage.service import Usage
 
-_NODE_ID = "local"
 _SWEEP_SECONDS = 60
 _RUN_SWEEP_SECONDS = 2
 
 
 @contextlib.asynccontextmanager
-async def open_services(settings: Settings) -> AsyncIterator[Services]:
+async def open_services(settings: Settings, own_url: str | None = None) -> AsyncIterator[Services]:
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(_locked(settings.data_dir))
-        database = await stack.enter_async_context(Database.open(settings.data_dir / "tabyard.db"))
+        database = await stack.enter_async_context(Database.open(settings.database))
         keyring = await Keyring.open(database, settings)
         blobs = Blobs(settings, keyring)
         network = Network(settings)
@@ -66,9 +69,12 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         recordings = Recordings(database, blobs, keyring, settings)
         profiles = Profiles(database, blobs, keyring, settings)
 
-        launcher = await stack.enter_async_context(Launcher.open(settings, network))
-        host = LocalHost(await stack.enter_async_context(Pool.open(launcher, settings)), blobs, settings)
-        stack.push_async_callback(host.close)
+        local = None
+        if settings.role is not Role.GATEWAY:
+            launcher = await stack.enter_async_context(Launcher.open(settings, network))
+            local = LocalHost(await stack.enter_async_context(Pool.open(launcher, settings)), blobs, settings)
+            stack.push_async_callback(local.close)
+        host = local or NoMachine()
 
         adapters = Adapters(network)
         providers = Providers(database, keyring, accounts, adapters)
@@ -76,16 +82,22 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         stack.push_async_callback(provider_host.close)
 
         loose = LooseBlobs(database, blobs)
-        records = Records(database, loose, keyring, _NODE_ID, settings)
+        records = Records(database, loose, keyring, settings)
         saver = Saver(host, loose, profiles, settings)
         traffic = TrafficLog(database, keyring, host)
         routing = Routing(network, accounts.projects, traffic)
         lifecycle = Lifecycle(records, host, provider_host, saver, files, profiles, traffic)
         stack.push_async_callback(lifecycle.tasks.drain, timeout=10)
-        host.owner = Owner(host, lifecycle, files, recordings)
+        if local:
+            local.owner = Owner(host, lifecycle, files, recordings)
         starter = Starter(records, host, lifecycle, saver, files, profiles, routing)
+        steward = Steward(records, host, lifecycle, starter, saver, routing)
+        upkeep = Upkeep(records, host, lifecycle)
+        fleet, warm = await stack.enter_async_context(
+            join_fleet(database, records, local, lifecycle, steward, upkeep, accounts, settings, own_url)
+        )
         sessions = Sessions(
-            records, host, lifecycle, starter, saver, routing, traffic, providers, keyring, settings
+            records, steward, fleet, Claims(database), routing, traffic, providers, keyring, settings
         )
         accounts.on_revoke(sessions.key_revoked)
         leases, results = Leases(database, keyring, settings), Results(database, blobs, settings)
@@ -93,9 +105,6 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         tools = Tools(sessions, profiles, leases, results, handoffs, usage.ledger, settings)
         runs = Runs(database, keyring, sessions, profiles, credentials, handoffs, tools, settings)
 
-        upkeep = Upkeep(records, host, lifecycle)
-        await upkeep.settle_after_crash()
-        await records.offer_slots(settings.slots)
         stack.push_async_callback(upkeep.hibernate_all)
 
         await runs.sweep()
@@ -108,14 +117,12 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         chores = Tasks()
         stack.push_async_callback(chores.cancel)
         chores.repeat(upkeep.step, UPKEEP_SECONDS)
-        chores.repeat(ProviderWatch(records, provider_host, lifecycle).step, WATCH_SECONDS)
-        chores.repeat(runs.sweep, _RUN_SWEEP_SECONDS)
         chores.repeat(traffic.collect, COLLECT_SECONDS)
-        chores.repeat(files.sweep, _SWEEP_SECONDS)
-        chores.repeat(profiles.sweep, _SWEEP_SECONDS)
-        chores.repeat(recordings.sweep, _SWEEP_SECONDS)
-        chores.repeat(members.sweep, _SWEEP_SECONDS)
-        chores.repeat(tools.sweep, _SWEEP_SECONDS)
+        chores.repeat(ProviderWatch(records, provider_host, lifecycle).step, WATCH_SECONDS)
+        if settings.role is not Role.NODE:
+            chores.repeat(runs.sweep, _RUN_SWEEP_SECONDS)
+            for swept in (files, profiles, recordings, members, tools):
+                chores.repeat(swept.sweep, _SWEEP_SECONDS)
         yield Services(
             settings=settings,
             accounts=accounts,
@@ -127,6 +134,8 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
             recordings=recordings,
             members=members,
             usage=usage,
+            steward=steward,
+            warm=warm,
             credentials=credentials,
             runs=runs,
             providers=providers,

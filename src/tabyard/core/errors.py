@@ -55,3 +55,6 @@ BROWSER_ERROR = ErrorCode("browser_error", 502, "The browser refused a command o
 NOT_SERVED_HERE = ErrorCode("not_served_here", 503, "A program that this browser needs is not installed.")
 NO_CAPACITY = ErrorCode("no_capacity", 503, "No machine has room for another browser.", retryable=True)
 SESSION_FAILED = ErrorCode("session_failed", 503, "The browser did not start.", retryable=True)
+STORE_UNAVAILABLE = ErrorCode(
+    "store_unavailable", 503, "The database or the blob store is away, or is full.", retryable=True
+)

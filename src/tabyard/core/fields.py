@@ -51,5 +51,6 @@ Certificate = Annotated[str, StringConstraints(max_length=65536), AfterValidator
 # A key becomes part of a JSON path in queries, so its alphabet is narrow.
 MetadataKey = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_.:/ -]{1,64}$")]
 Metadata = Annotated[
-    dict[MetadataKey, Annotated[str, StringConstraints(max_length=1024)]], Field(max_length=32)
+    dict[MetadataKey, Annotated[str, StringConstraints(max_length=1024, pattern=r"^[^\x00]*$")]],
+    Field(max_length=32),
 ]

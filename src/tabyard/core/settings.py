@@ -1,13 +1,14 @@
 """The server's settings. Each is a `TABYARD_…` variable and, unless it is a secret, a `serve` flag."""
 
 import ipaddress
+import re
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 from urllib.parse import urlsplit
 
 import platformdirs
-from pydantic import BeforeValidator, Field, IPvAnyNetwork, SecretStr, field_validator
+from pydantic import BeforeValidator, Field, IPvAnyNetwork, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MB = 1024 * 1024
@@ -18,6 +19,12 @@ DAY = 24 * HOUR
 class Isolation(StrEnum):
     NAMESPACE = "namespace"
     PROCESS = "process"
+
+
+class Role(StrEnum):
+    ALL = "all"
+    GATEWAY = "gateway"
+    NODE = "node"
 
 
 def _split_list(value: object) -> object:
@@ -46,6 +53,23 @@ class Settings(BaseSettings):
     """Folder for the database, sealed blobs and the master key. By default, the user's data folder."""
     region: str = "local"
     """This server's region. A request that names another is refused."""
+    tls_cert: Path | None = None
+    """A PEM certificate chain. With it, the server listens over TLS."""
+    tls_key: Path | None = None
+    """That certificate's private key, unless its file holds it."""
+
+    role: Role = Role.ALL
+    """A gateway serves the API, a node holds browsers, and all does both."""
+    database_url: str | None = None
+    """A postgresql:// URL. One with a password goes in the variable. By default, SQLite."""
+    blob_url: str | None = None
+    """s3://BUCKET/PREFIX, with the usual AWS_ variables, or file:///FOLDER. By default, the data folder."""
+    node_url: str | None = None
+    """Address at which gateways reach this node. By default, the one that it listens on."""
+    cluster_secret: SecretStr | None = None
+    """What gateways show to nodes, 16 characters at least."""
+    cluster_ca: Path | None = None
+    """The authority that signed the nodes' certificates. By default, the system's."""
 
     api_key: SecretStr | None = None
     """The first key of a new installation. By default, one is made and shown once."""
@@ -192,7 +216,45 @@ class Settings(BaseSettings):
     log_json: bool = False
     """Write the log as one JSON object a line."""
 
-    @field_validator("public_url")
+    @property
+    def database(self) -> Path | str:
+        return self.database_url or self.data_dir / "tabyard.db"
+
+    @field_validator("database_url")
+    @classmethod
+    def _check_database_url(cls, url: str | None) -> str | None:
+        if url is not None and not url.startswith(("postgresql://", "postgres://")):
+            raise ValueError("give a URL like postgresql://user@host/database")
+        return url
+
+    @field_validator("blob_url")
+    @classmethod
+    def _check_blob_url(cls, url: str | None) -> str | None:
+        if url is not None and not re.fullmatch(r"s3://[^/@?#]+(/[^?#]*)?|file:///.+", url):
+            raise ValueError("give s3://BUCKET/PREFIX or file:///FOLDER")
+        return url
+
+    @model_validator(mode="after")
+    def _check_cluster(self) -> Self:
+        needed: dict[str, object] = {}
+        if self.role is not Role.ALL:
+            needed = {
+                "--database-url": self.database_url,
+                "--blob-url": self.blob_url,
+                "TABYARD_CLUSTER_SECRET": self.cluster_secret,
+            }
+        if self.database_url or needed:
+            needed["TABYARD_MASTER_KEY"] = self.master_key
+        if missing := [name for name, value in needed.items() if not value]:
+            asking = "--database-url" if self.role is Role.ALL else f"--role {self.role}"
+            raise ValueError(f"{asking} needs {', '.join(missing)}, the same on every machine")
+        if self.cluster_secret and not re.fullmatch(
+            r"[!-~]{16,}", self.cluster_secret.get_secret_value().strip()
+        ):
+            raise ValueError("TABYARD_CLUSTER_SECRET must be at least 16 ASCII characters, with no spaces")
+        return self
+
+    @field_validator("public_url", "node_url")
     @classmethod
     def _check_public_url(cls, url: str | None) -> str | None:
         if url is None:

@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 import structlog
 
+from tabyard.core.errors import TabyardError
+
 log = structlog.get_logger()
 T = TypeVar("T")
 
@@ -33,6 +35,8 @@ class Tasks:
             while True:
                 try:
                     await step()
+                except TabyardError as error:
+                    log.warning("periodic task failed", reason=error.message)
                 except Exception:
                     log.exception("periodic task failed")
                 await asyncio.sleep(seconds)

@@ -5,6 +5,7 @@ import contextlib
 import functools
 from typing import TYPE_CHECKING
 
+import structlog
 from websockets.frames import CloseCode
 
 from tabyard.browser.blocker import Blocker
@@ -16,7 +17,7 @@ from tabyard.browser.recorder.recorder import Recorder
 from tabyard.browser.state.starting import take_chrome
 from tabyard.browser.state.summary import Summary, load_summary
 from tabyard.cdp import CdpClosed, CdpError
-from tabyard.core.errors import BROWSER_ERROR, SESSION_ENDED, SESSION_FAILED, TabyardError
+from tabyard.core.errors import BROWSER_ERROR, SESSION_ENDED, SESSION_FAILED, STORE_UNAVAILABLE, TabyardError
 from tabyard.core.settings import MB, Settings
 from tabyard.core.spec import Kind
 from tabyard.core.tasks import Tasks
@@ -43,6 +44,9 @@ from tabyard.store.blobs import Blobs
 if TYPE_CHECKING:
     from adblock import Engine
 
+log = structlog.get_logger()
+
+_OUTAGE_SECONDS = 120
 _REFS_LOST_AT_MOST = 10_000
 
 
@@ -58,6 +62,7 @@ class LocalHost:
         self._tallies: dict[Tally, str] = {}
         self._stopped: set[Tally] = set()
         self._ad_lists = AdLists(settings.ad_list)
+        self.is_fenced = False
         self._tasks = Tasks()
 
     async def start(self, order: StartOrder) -> Started:
@@ -78,6 +83,7 @@ class LocalHost:
             raise
         tenant = Tenant(browser, lambda: self.owner.wake(order.session_id), recording)
         self._tenants[order.session_id] = tenant
+        tenant.set_fenced(self.is_fenced)
         self._tallies[chrome.relay.outlet.tally] = order.session_id
         self._tasks.spawn(self._watch(order.session_id, tenant))
         return Started(user_agent=browser.user_agent)
@@ -126,7 +132,7 @@ class LocalHost:
         return free_memory() < self._settings.min_free_memory_mb * MB
 
     async def perform(self, session_id: str, command: Command[R]) -> R:
-        tenant = self._tenant(session_id)
+        tenant = self._usable(session_id)
         if command.counts_as_activity:
             await tenant.running()
         try:
@@ -141,7 +147,7 @@ class LocalHost:
             raise
 
     async def open_link(self, session_id: str) -> Link:
-        tenant = self._tenant(session_id)
+        tenant = self._usable(session_id)
         await tenant.running()
         chrome = tenant.browser.chrome
         try:
@@ -167,8 +173,24 @@ class LocalHost:
         tenant.join(link)
         return link
 
+    def set_fenced(self, fenced: bool) -> None:
+        """While this machine may have been given up for lost, no browser runs. Their links stay open."""
+        if fenced != self.is_fenced:
+            log.warning("browsers frozen for want of a lease" if fenced else "browsers thawed")
+            self.is_fenced = fenced
+            for tenant in self._tenants.values():
+                tenant.set_fenced(fenced)
+
+    async def stop_all(self, reason: str) -> None:
+        if self.is_fenced:  # Stopping would let each run for a last moment.
+            for tenant in self._tenants.values():
+                tenant.browser.chrome.kill()
+        await asyncio.gather(
+            *(self.stop(each, reason) for each in list(self._tenants)), return_exceptions=True
+        )
+
     async def close(self) -> None:
-        await asyncio.gather(*(self.stop(each, "The server is stopping.") for each in list(self._tenants)))
+        await self.stop_all("The server is stopping.")
         await self._tasks.drain(timeout=10)
 
     async def _prepare(
@@ -209,6 +231,11 @@ class LocalHost:
             finally:
                 await self.owner.finish_recording(recording.period_id)
 
+    def _usable(self, session_id: str) -> Tenant:
+        if self.is_fenced:
+            raise STORE_UNAVAILABLE("This session's machine cannot reach the database.", retry_after=2)
+        return self._tenant(session_id)
+
     def _tenant(self, session_id: str) -> Tenant:
         if tenant := self._tenants.get(session_id):
             return tenant
@@ -226,6 +253,13 @@ class LocalHost:
 
 async def _wake_for(link: ChromeLink, tenant: Tenant) -> None:
     try:
+        for _ in range(_OUTAGE_SECONDS):
+            try:
+                return await tenant.running()
+            except TabyardError as error:
+                if error.kind is not STORE_UNAVAILABLE:
+                    raise
+            await asyncio.sleep(1)
         await tenant.running()
     except TabyardError as error:
         link.close(CloseCode.TRY_AGAIN_LATER, error.message)

@@ -28,19 +28,28 @@ class Tenant:
         self._wake = wake
         self._mode = Mode.RUNNING
         self._gone = False
+        self._fenced = False
         self._not_held = asyncio.Event()
         self._commands = 0
         self._last_active = self._last_attended = time.monotonic()
 
     def set_mode(self, mode: Mode) -> None:
         self._mode = mode
-        self.browser.freezer.set_asleep(mode is Mode.FROZEN)
-        if mode is Mode.HELD:
+        self.browser.freezer.set_asleep(mode is Mode.FROZEN or self._fenced)
+        if mode is Mode.HELD or self._fenced:
             self._not_held.clear()
         else:
             self._not_held.set()
         for link in tuple(self.links):
-            link.set_held(mode is not Mode.RUNNING)
+            link.set_held(not self._is_running)
+
+    def set_fenced(self, fenced: bool) -> None:
+        self._fenced = fenced
+        self.set_mode(self._mode)
+
+    @property
+    def _is_running(self) -> bool:
+        return self._mode is Mode.RUNNING and not self._fenced
 
     def mode(self) -> Mode | None:
         return None if self._gone else self._mode
@@ -51,8 +60,8 @@ class Tenant:
 
     async def running(self) -> None:
         """Wait out a save, and wake a sleeper. Whoever holds a browser bounds the time for which it does."""
-        while self._mode is not Mode.RUNNING and not self._gone:
-            await (self._not_held.wait() if self._mode is Mode.HELD else self._wake())
+        while not self._is_running and not self._gone:
+            await (self._not_held.wait() if self._mode is Mode.HELD or self._fenced else self._wake())
         if self._gone:
             raise BrowserGone
 
@@ -84,7 +93,7 @@ class Tenant:
 
     def join(self, link: ChromeLink) -> None:
         self.links.add(link)
-        link.set_held(self._mode is not Mode.RUNNING)
+        link.set_held(not self._is_running)
         self.browser.client_joined()
         self.touch()
 

@@ -67,7 +67,7 @@ class Recordings:
         key = f"recordings/{new_uuid()}"
         await self._loose.announce(key)
         await self._blobs.put(key, packed())
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(alone=False) as transaction:
             await self._loose.claim(transaction, key)
             segment = {"period_id": period_id, "number": number, "blob_key": key}
             await transaction.execute(insert(segments).values(**segment, events=lines.count(b"\n")))

@@ -25,6 +25,9 @@ class Connections:
             del self._open[connection]
             connection.close(CloseCode.GOING_AWAY, "The connection was closed.")
 
+    def authorities(self) -> set[str]:
+        return set(self._open.values())
+
     def cut(self, authority: str, reason: str) -> None:
         for connection, admitted_by in tuple(self._open.items()):
             if admitted_by == authority:

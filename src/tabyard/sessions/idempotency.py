@@ -9,7 +9,7 @@ from sqlalchemy import delete, insert, select
 from tabyard.core.errors import ErrorCode
 from tabyard.core.ids import now
 from tabyard.core.settings import Settings
-from tabyard.sessions.turns import Turns
+from tabyard.sessions.claims import Claims
 from tabyard.store.database import Database
 from tabyard.store.keyring import Keyring
 from tabyard.store.tables.idempotency import idempotency_keys
@@ -24,7 +24,7 @@ class Idempotency:
         self._database = database
         self._keyring = keyring
         self._lifetime = timedelta(seconds=settings.idempotency_seconds)
-        self._turns = Turns()
+        self._claims = Claims(database)
 
     async def once(
         self, project_id: str, key: str, request: Mapping[str, object], act: Callable[[], Awaitable[bytes]]
@@ -34,7 +34,7 @@ class Idempotency:
         request_digest = self._keyring.sign("idempotent request", key, json.dumps(request, sort_keys=True))
         binding = f"idempotency/{project_id}/{key_digest}"
         columns = idempotency_keys.c
-        async with self._turns.take(binding):
+        async with self._claims.take(binding):
             cutoff = now() - self._lifetime
             same_key = (columns.project_id == project_id, columns.key_digest == key_digest)
             if first := await self._database.row(

@@ -20,7 +20,7 @@ from tabyard.sessions.model import LIVE, Session
 from tabyard.sessions.records import Records
 from tabyard.sessions.saving import Saver
 from tabyard.sessions.traffic import TrafficLog
-from tabyard.sessions.turns import Turns
+from tabyard.sessions.turns import SESSION_BUSY, Turns
 
 log = structlog.get_logger()
 T = TypeVar("T")
@@ -50,6 +50,14 @@ class Lifecycle:
     def host_of(self, session: Session) -> Host:
         return self._providers if session.provider else self._host
 
+    def is_elsewhere(self, session: Session) -> bool:
+        return session.node_id not in (None, self._records.node_id)
+
+    def require_here(self, session: Session) -> Session:
+        if self.is_elsewhere(session):
+            raise SESSION_BUSY(f"Session {session.id} has just moved to another machine. Try again.")
+        return session
+
     async def in_turn(self, session_id: str, step: Callable[[Session], Awaitable[T]]) -> T:
         """Run a step on the session as it is when its turn comes. It finishes even if the caller has left."""
 
@@ -57,7 +65,7 @@ class Lifecycle:
             async with self.turns.take(session_id):
                 if (session := await self._records.get(session_id)) is None:
                     raise NOT_FOUND(f"This project has no session {session_id}.")
-                return await step(session)
+                return await step(self.require_here(session))
 
         return await self.tasks.finish(run())
 

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row, Select, delete, func, insert, literal, select, tuple_, update
+from sqlalchemy.exc import IntegrityError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from tabyard.core.errors import CONFLICT, NO_CAPACITY, TabyardError
@@ -38,10 +39,11 @@ def no_capacity() -> TabyardError:
 
 
 class Records:
-    def __init__(
-        self, database: Database, loose: LooseBlobs, keyring: Keyring, node_id: str, settings: Settings
-    ) -> None:
-        self.node_id = node_id
+    def __init__(self, database: Database, loose: LooseBlobs, keyring: Keyring, settings: Settings) -> None:
+        self.node_id = ""
+        """Empty on a gateway."""
+        self.draining = False
+        """This node is stopping, and gives no session a slot."""
         self._database = database
         self._loose = loose
         self._keyring = keyring
@@ -50,7 +52,7 @@ class Records:
 
     async def offer_slots(self, count: int) -> None:
         """Register this node's slots. Its earlier sessions must have given theirs back."""
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(alone=False) as transaction:
             await transaction.execute(delete(slots).where(slots.c.node_id == self.node_id))
             await transaction.execute(insert(slots), [{"node_id": self.node_id}] * count)
 
@@ -60,14 +62,17 @@ class Records:
         Each in the list is replaced by one that holds its budgets' warnings.
         """
         same_id = select(sessions.c.id).where(sessions.c.id == starting[0].id)
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(alone=False) as transaction:
             if await transaction.scalar(same_id):
-                raise CONFLICT(f"The session ID {starting[0].id} is already in use.", param="sessionId")
+                raise _id_in_use(starting[0])
             if not starting[0].provider:  # Its provider's own limits apply.
                 warnings = await self._admission.check(transaction, starting[0].account, len(starting))
                 starting[:] = [dataclasses.replace(session, warnings=warnings) for session in starting]
             for session in starting:
-                await transaction.execute(insert(sessions), self._columns(session, vars(session)))
+                try:
+                    await transaction.execute(insert(sessions), self._columns(session, vars(session)))
+                except IntegrityError:  # Through another gateway, a moment ago.
+                    raise _id_in_use(session) from None
                 if session.node_id:
                     await self._claim_slot(transaction, session.id)
 
@@ -81,7 +86,7 @@ class Records:
             session,
             Event(at or now(), to, why) if why and session.face is not Face.QUICK else None,
             state=to,
-            node_id=None if to in _WITHOUT_BROWSER or session.provider else self.node_id,
+            node_id=None if to in _WITHOUT_BROWSER or session.provider else session.node_id or self.node_id,
             **changes,
         )
 
@@ -91,7 +96,7 @@ class Records:
         changed = dataclasses.replace(session, **changes)
         old_blobs, new_blobs = (each.saved.keys if each.saved else set() for each in (session, changed))
         unchanged = (sessions.c.id == session.id, sessions.c.version == session.version)
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(alone=False) as transaction:
             if changed.state in COUNTED and session.state not in COUNTED:
                 await self._admission.check(transaction, session.account, 1)
             values = self._columns(session, changes)
@@ -115,7 +120,7 @@ class Records:
     async def erase(self, session: Session) -> bool:
         """Remove every trace of a session that nobody was given, if it is still the same one."""
         same = (sessions.c.id == session.id, sessions.c.link_salt == session.link_salt)
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(alone=False) as transaction:
             await _free_slot(transaction, select(sessions.c.id).where(*same).scalar_subquery())
             row = (
                 await transaction.execute(delete(sessions).where(*same).returning(sessions.c.saved))
@@ -125,7 +130,7 @@ class Records:
         return row is not None
 
     async def mark_seen(self) -> None:
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(alone=False) as transaction:
             await transaction.execute(update(sessions).where(self._is_here()).values(seen_at=now()))
 
     async def get(self, session_id: str) -> Session | None:
@@ -173,7 +178,18 @@ class Records:
         return int(count)
 
     async def due(self) -> list[Session]:
-        return await self._find(select(sessions).where(sessions.c.deadline <= now()).limit(_DUE_BATCH))
+        """Those of this node, and those of none."""
+        ours = sessions.c.node_id.is_(None) | (sessions.c.node_id == self.node_id)
+        return await self._find(select(sessions).where(sessions.c.deadline <= now(), ours).limit(_DUE_BATCH))
+
+    async def slot_use(self) -> tuple[int, int]:
+        """How many slots are taken and how many there are: on this node, or for a gateway on all."""
+        here = [slots.c.node_id == self.node_id] if self.node_id else []
+        [(taken, total)] = map(
+            tuple,
+            await self._database.rows(select(func.count(slots.c.session_id), func.count()).where(*here)),
+        )
+        return int(taken), int(total)
 
     async def _find(self, query: Select[Any]) -> list[Session]:
         return [self._session(row) for row in await self._database.rows(query)]
@@ -220,12 +236,18 @@ class Records:
         return select(slots.c.id).where(slots.c.session_id.is_(None), slots.c.node_id == self.node_id)
 
     async def _claim_slot(self, transaction: AsyncConnection, session_id: str) -> None:
+        if self.draining:
+            raise no_capacity()
         chosen = self._free_slots().limit(1).with_for_update(skip_locked=True).scalar_subquery()
         claimed = await transaction.execute(
             update(slots).where(slots.c.id == chosen).values(session_id=session_id)
         )
         if not claimed.rowcount:
             raise no_capacity()
+
+
+def _id_in_use(session: Session) -> TabyardError:
+    return CONFLICT(f"The session ID {session.id} is already in use.", param="sessionId")
 
 
 async def _free_slot(transaction: AsyncConnection, session_id: str | ColumnElement[str]) -> None:

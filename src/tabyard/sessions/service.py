@@ -1,26 +1,25 @@
-"""What the faces do with sessions."""
+"""What the faces do with sessions. Reads are answered here, and changes by a steward."""
 
 import asyncio
 import contextlib
-import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from typing import Any, TypeVar
+import dataclasses
+from collections.abc import AsyncIterator, Mapping
 
 from tabyard.accounts.callers import Caller
 from tabyard.accounts.providers import Providers
-from tabyard.core.errors import INVALID_LINK, INVALID_REQUEST, NOT_FOUND, ErrorCode, TabyardError
+from tabyard.core.errors import INVALID_REQUEST, NOT_FOUND, TabyardError
 from tabyard.core.settings import Settings
 from tabyard.core.spec import BrowserSpec, Kind
-from tabyard.core.states import EndReason, State
+from tabyard.core.states import State
+from tabyard.core.tasks import Tasks
 from tabyard.core.traffic import Traffic
-from tabyard.hosts.commands.network import Reroute
 from tabyard.hosts.commands.pages import Touch
-from tabyard.hosts.protocol import BrowserGone, Command, Link, Machine, R
+from tabyard.hosts.protocol import Command, Link, R
 from tabyard.sessions.addresses import Addresses
-from tabyard.sessions.clocks import idle_deadline
-from tabyard.sessions.connections import Connections
+from tabyard.sessions.claims import Claims
+from tabyard.sessions.dispatch import Dispatch
+from tabyard.sessions.fleet import Fleet
 from tabyard.sessions.history import Event
-from tabyard.sessions.lifecycle import Lifecycle
 from tabyard.sessions.model import (
     LIVE,
     Face,
@@ -34,26 +33,22 @@ from tabyard.sessions.names import check_same_browser
 from tabyard.sessions.providing import on_provider, require_own
 from tabyard.sessions.records import Records
 from tabyard.sessions.routing import Routing
-from tabyard.sessions.saving import Saver
-from tabyard.sessions.starting import Starter
+from tabyard.sessions.steward import Amendment, Steward
 from tabyard.sessions.terms import Terms
 from tabyard.sessions.traffic import TrafficLog
 from tabyard.store.keyring import Keyring
 
-T = TypeVar("T")
-SESSION_HIBERNATED = ErrorCode("session_hibernated", 409, "The call needs a browser, and resumes none.")
 _QUICK_ACTION_MS = 120_000
-_ATTEMPTS = 3
+_COUNT_SECONDS = 2
 
 
 class Sessions:
     def __init__(
         self,
         records: Records,
-        host: Machine,
-        lifecycle: Lifecycle,
-        starter: Starter,
-        saver: Saver,
+        steward: Steward,
+        fleet: Fleet,
+        claims: Claims,
         routing: Routing,
         traffic: TrafficLog,
         providers: Providers,
@@ -61,16 +56,17 @@ class Sessions:
         settings: Settings,
     ) -> None:
         self.addresses = Addresses(records, keyring)
-        self.connections = Connections()
+        self.connections = steward.connections
         self.terms = Terms(settings)
         self.routing = routing
         self._traffic = traffic
         self._records = records
-        self._host = host
-        self._lifecycle = lifecycle
-        self._starter = starter
-        self._saver = saver
+        self._own = steward
+        self._fleet = fleet
+        self._dispatch = Dispatch(records, steward, fleet)
+        self._claims = claims
         self._providers = providers
+        self._tasks = Tasks()
 
     async def create(self, caller: Caller, request: SessionRequest) -> Session:
         undecided = not (request.provider or request.own_browser)
@@ -83,7 +79,9 @@ class Sessions:
             and earlier.answers(caller, request)
         ):
             return earlier
-        return await self._starter.create(caller, request)
+        if request.provider:
+            return await self._own.create(caller, request)
+        return await self._dispatch.place(request.spec.kind, lambda steward: steward.create(caller, request))
 
     async def obtain(
         self, caller: Caller, request: SessionRequest, *, any_kind: bool
@@ -91,16 +89,19 @@ class Sessions:
         """The session of this name, awake, and whether it was made now."""
         if request.name is None:
             return await self.create(caller, request), True
-        async with self._lifecycle.turns.take(f"{caller.project_id}/{request.name}"):
+        async with self._claims.take(f"{caller.project_id}/{request.name}"):
             if known := await self._records.named(caller.project_id, request.name):
                 check_same_browser(known, request, any_kind=any_kind)
-                if (known := await self._lifecycle.in_turn(known.id, self._rouse)).state is State.AWAKE:
+                if (known := await self._rouse(known)).state is State.AWAKE:
                     await self.perform(known, Touch())
                     return known, False
             return await self.create(caller, request), True
 
     async def fork(self, caller: Caller, source: Session, count: int) -> list[Session]:
-        return await self._starter.fork(caller, require_unended(require_own(source, "fork")), count)
+        require_unended(require_own(source, "fork"))
+        return await self._dispatch.ask(
+            source, lambda steward, now: steward.fork(caller, now, count), starts=True
+        )
 
     @contextlib.asynccontextmanager
     async def borrow(self, caller: Caller, spec: BrowserSpec, *, own: bool = False) -> AsyncIterator[Session]:
@@ -110,7 +111,7 @@ class Sessions:
         try:
             yield session
         finally:
-            await self._lifecycle.tasks.finish(self._lifecycle.erase(session))
+            await self._tasks.finish(self._dispatch.ask(session, lambda steward, now: steward.erase(now)))
 
     async def get(self, caller: Caller, session_id: str) -> Session:
         session = await self._records.get(session_id.lower())
@@ -120,7 +121,11 @@ class Sessions:
 
     async def counted(self, session: Session) -> Session:
         """With its traffic up to this moment, where a row may be a few seconds behind."""
-        return await self._lifecycle.counted(session) if session.state in LIVE else session
+        if session.state in LIVE and not session.provider:
+            with contextlib.suppress(TabyardError, TimeoutError):  # Reading must outlast its machine.
+                async with asyncio.timeout(_COUNT_SECONDS):
+                    return await self._dispatch.ask(session, lambda steward, now: steward.counted(now))
+        return session
 
     async def history(self, session: Session) -> list[Event]:
         return await self._records.history(session.id)
@@ -142,9 +147,7 @@ class Sessions:
 
     async def release(self, session: Session) -> Session:
         """Releasing a session that has ended changes nothing, so a repeated call succeeds."""
-        return await self._lifecycle.in_turn(
-            session.id, lambda current: self._lifecycle.end(current, EndReason.USER_REQUESTED)
-        )
+        return await self._dispatch.ask(session, lambda steward, now: steward.release(now))
 
     async def release_all(self, caller: Caller) -> int:
         live = await self._records.page(caller.project_id, SessionFilter(LIVE), None, None)
@@ -153,26 +156,20 @@ class Sessions:
         return len(timed)
 
     async def sleep(self, session: Session) -> Session:
-        return await self._unless_ended(require_own(session, "sleep"), self._lifecycle.sleep)
+        return await self._dispatch.ask(
+            require_own(session, "sleep"), lambda steward, now: steward.sleep(now)
+        )
 
     async def hibernate(self, session: Session) -> Session:
-        return await self._unless_ended(
-            require_own(session, "hibernate"),
-            lambda live: self._lifecycle.hibernate(live, "It was asked to hibernate.", requested=True),
+        return await self._dispatch.ask(
+            require_own(session, "hibernate"), lambda steward, now: steward.hibernate(now)
         )
 
     async def resume(self, session: Session) -> Session:
-        return await self._unless_ended(require_own(session, "resume"), self._rouse)
+        return require_unended(await self._rouse(require_own(session, "resume")))
 
     async def save_profile(self, session: Session) -> bool:
-        async def save(current: Session) -> bool:
-            current = current if current.state in LIVE else await self._rouse(current)
-            await self._saver.prepare(current)
-            sync = await self._saver.profile(current)
-            await self._records.change(current, profile_sync=sync)
-            return sync == "saved"
-
-        return await self._unless_ended(session, save)
+        return await self._dispatch.ask(session, lambda steward, now: steward.save_profile(now), starts=True)
 
     async def amend(
         self,
@@ -182,29 +179,20 @@ class Sessions:
         metadata: dict[str, str] | None,
         spec: Mapping[str, object],
     ) -> Session:
-        async def change(current: Session) -> Session:
-            changes: dict[str, Any] = {} if metadata is None else {"metadata": metadata}
-            if idle:
-                if current.options.idle is None:
-                    field = next(iter(idle))
-                    raise INVALID_REQUEST(f"This session has a timeout, so it takes no {field}.", param=field)
-                settings = current.options.idle.model_copy(update=idle)
-                changes["options"] = current.options.model_copy(update={"idle": settings})
-                changes["deadline"] = idle_deadline(settings, current.last_active_at)
-            if spec:
-                require_own(current, next(iter(spec)))
-                changes["spec"] = current.spec.model_copy(update=spec)
-            changed = await self._records.change(current, **changes)
-            return await self._reroute(changed) if spec else changed
-
-        return await self._unless_ended(session, change)
+        amendment = Amendment(
+            idle=dict(idle),
+            metadata=metadata,
+            spec=BrowserSpec().model_copy(update=spec),
+            spec_fields=tuple(spec),
+        )
+        return await self._dispatch.ask(session, lambda steward, now: steward.amend(now, amendment))
 
     async def apply_project_rules(self, project_id: str) -> None:
         starting = SessionFilter(LIVE | {State.STARTING, State.RESUMING}, unlisted=True)
 
         async def apply(session: Session) -> None:
             try:
-                await self._lifecycle.in_turn(session.id, self._reroute)
+                await self._dispatch.ask(session, lambda steward, now: steward.reroute(now))
             except TabyardError as error:
                 if error.kind is not NOT_FOUND:
                     raise
@@ -212,75 +200,44 @@ class Sessions:
         await asyncio.gather(*map(apply, await self._records.page(project_id, starting, None, None)))
 
     async def rotate(self, session: Session) -> Session:
-        async def replace_salt(current: Session) -> Session:
-            rotated = await self._records.change(current, link_salt=secrets.token_hex(16))
-            self.connections.cut(current.link_salt, "The session's addresses were replaced.")
-            return rotated
-
-        return await self._unless_ended(session, replace_salt)
+        rotated = await self._dispatch.ask(session, lambda steward, now: steward.rotate(now))
+        self.connections.cut(session.link_salt, "The session's addresses were replaced.")
+        return rotated
 
     async def perform(self, session: Session, command: Command[R]) -> R:
-        return await self._with_browser(
-            session,
-            lambda: self._lifecycle.host_of(session).perform(session.id, command),
-            resume=command.counts_as_activity,
+        if session.provider:
+            return await (await self._fleet.attending(session.id)).perform(session, command)
+        return await self._dispatch.ask(
+            session, lambda steward, now: steward.perform(now, command), starts=command.counts_as_activity
         )
 
     async def perform_if_live(self, session: Session, command: Command[None]) -> None:
         """For work that a hibernated session catches up on as it resumes."""
-        async with self._lifecycle.turns.take(session.id):
-            pass  # One that is resuming just now may have missed it.
-        with contextlib.suppress(BrowserGone):
-            await self._host.perform(session.id, command)
+        await self._dispatch.ask(session, lambda steward, now: steward.perform_if_live(now, command))
 
     @contextlib.asynccontextmanager
     async def link(self, session: Session, key_id: str | None) -> AsyncIterator[Link]:
         """A CDP link. It lasts no longer than the key, or else the address, that opened it."""
-        link = await self._with_browser(
-            session, lambda: self._lifecycle.host_of(session).open_link(session.id), resume=True
-        )
-        with self.connections.admitted_by(key_id or session.link_salt, link):
-            current = session if key_id else await self._records.get(session.id)
-            if current is None or current.link_salt != session.link_salt:
-                raise INVALID_LINK("This address has been replaced.")
-            yield link
+        async with contextlib.AsyncExitStack() as stack:
+
+            async def open_link(steward: Steward, now: Session) -> Link:
+                # With the salt that let the caller in, which the steward compares with the latest.
+                admitted = dataclasses.replace(now, link_salt=session.link_salt)
+                return await stack.enter_async_context(steward.link(admitted, key_id))
+
+            yield await self._dispatch.ask(session, open_link, starts=True)
 
     def key_revoked(self, key_id: str) -> None:
         self.connections.cut(key_id, "The key was revoked.")
 
     def quick_kind(self) -> Kind:
-        return Kind.SHELL if Kind.SHELL in self._host.kinds else Kind.HEADLESS
+        return Kind.SHELL if Kind.SHELL in self._fleet.kinds else Kind.HEADLESS
 
     async def census(self) -> dict[State, int]:
         return await self._records.census()
 
-    async def warm(self) -> int:
-        return (await self._host.report()).warm
-
-    async def _reroute(self, session: Session) -> Session:
-        with contextlib.suppress(BrowserGone):
-            await self._host.perform(session.id, Reroute(route=await self.routing.of(session)))
-        return session
+    async def slot_use(self) -> tuple[int, int]:
+        return await self._records.slot_use()
 
     async def _rouse(self, session: Session) -> Session:
-        if session.state is State.HIBERNATED:
-            return await self._starter.resume(session)
-        return await self._lifecycle.wake(session)
-
-    async def _unless_ended(self, session: Session, step: Callable[[Session], Awaitable[T]]) -> T:
-        return await self._lifecycle.in_turn(session.id, lambda current: step(require_unended(current)))
-
-    async def _with_browser(self, session: Session, use: Callable[[], Awaitable[T]], *, resume: bool) -> T:
-        """The session may have given up its browser since it was read, or be about to get one."""
-
-        async def settle(current: Session) -> Session:
-            if current.state is State.HIBERNATED and not resume:
-                raise SESSION_HIBERNATED(f"Session {session.id} is hibernated. Resume it first.")
-            return await self._rouse(current) if resume else current
-
-        for _ in range(_ATTEMPTS):
-            with contextlib.suppress(BrowserGone):
-                if require_unended(session).state in LIVE:
-                    return await use()
-            session = await self._unless_ended(session, settle)
-        return await use()
+        return await self._dispatch.ask(session, lambda steward, now: steward.rouse(now), starts=True)

@@ -169,6 +169,7 @@ class Starter:
             await turn.enter_async_context(self._lifecycle.turns.take(session_id))
             source = await self._records.get(session_id)
             assert source
+            self._lifecycle.require_here(source)
             if require_unended(source).state in LIVE:
                 await self._saver.prepare(source)
                 async with self._saver.state(source) as outcome:

@@ -47,15 +47,15 @@ class TrafficLog:
 
     async def _write(self) -> None:
         async with self._writing:
-            writing, self._unwritten = self._unwritten, {}
-            try:
-                if writing:
-                    async with self._database.transaction() as transaction:
-                        for session_id in sorted(writing):
-                            await self._add(transaction, session_id, writing[session_id])
-            except BaseException:
-                self._keep(writing)
-                raise
+            for session_id in tuple(self._unwritten):
+                traffic = self._unwritten.pop(session_id)
+                try:
+                    # One at a time, so that two machines never lock ledger rows in opposite orders.
+                    async with self._database.transaction(alone=False) as transaction:
+                        await self._add(transaction, session_id, traffic)
+                except BaseException:
+                    self._keep({session_id: traffic})
+                    raise
 
     async def _add(self, transaction: AsyncConnection, session_id: str, traffic: Traffic) -> None:
         # Not a change of version: counting must never make a step of the lifecycle fail.

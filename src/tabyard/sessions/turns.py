@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 from tabyard.core.errors import ErrorCode
 
 SESSION_BUSY = ErrorCode("session_busy", 409, "Another change to the session is under way.", retryable=True)
-_WAIT_SECONDS = 150  # Longer than a save and a start together.
+WAIT_SECONDS = 150  # Longer than a save and a start together.
 
 
 class Turns:
@@ -23,10 +23,10 @@ class Turns:
     async def take(self, name: str) -> AsyncIterator[None]:
         lock = self._locks.setdefault(name, asyncio.Lock())
         try:
-            async with asyncio.timeout(_WAIT_SECONDS):
+            async with asyncio.timeout(WAIT_SECONDS):
                 await lock.acquire()
         except TimeoutError:
-            raise SESSION_BUSY(f"An earlier call has not finished in {_WAIT_SECONDS} s.") from None
+            raise SESSION_BUSY(f"An earlier call has not finished in {WAIT_SECONDS} s.") from None
         try:
             yield
         finally:

@@ -1,6 +1,7 @@
 """Acts on deadlines and idleness, and repairs differences between the records and the real browsers."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
@@ -16,6 +17,7 @@ from tabyard.sessions.clocks import idle_deadline
 from tabyard.sessions.lifecycle import Lifecycle
 from tabyard.sessions.model import LIVE, Face, Session
 from tabyard.sessions.records import Records
+from tabyard.sessions.turns import SESSION_BUSY
 
 log = structlog.get_logger()
 
@@ -23,6 +25,7 @@ UPKEEP_SECONDS = 0.5
 _SEEN_SECONDS = 5
 _ACTIVITY_LAG = timedelta(seconds=10)
 _SAVES_AT_ONCE = 4
+_DRAIN_ROUNDS = 2
 Chore = Callable[[], Awaitable[object]]
 
 
@@ -60,11 +63,16 @@ class Upkeep:
             async with at_once:
                 await self._lifecycle.in_turn(session.id, put_away)
 
-        await asyncio.gather(*map(in_turn, await self._records.on_this_node()), return_exceptions=True)
+        self._records.draining = True
+        for _ in range(_DRAIN_ROUNDS):  # The first may have met sessions in mid-change.
+            with contextlib.suppress(TabyardError):
+                await asyncio.gather(
+                    *map(in_turn, await self._records.on_this_node()), return_exceptions=True
+                )
 
     async def step(self) -> None:
         """Only picks out the sessions that need something, so that one's slow save delays no other."""
-        held = await self._records.on_this_node()
+        held = await self._records.on_this_node() if self._records.node_id else []
         browsers = (await self._host.report()).browsers
         self._checkpoints.keep_only({session.id for session in held if session.state is State.AWAKE})
         needy = {session.id for session in held if self._chore(session, browsers.get(session.id))}
@@ -82,15 +90,24 @@ class Upkeep:
             async with self._lifecycle.turns.take(session_id):
                 session = await self._records.get(session_id)
                 browser = (await self._host.report()).browsers.get(session_id)
+                if session and self._lifecycle.is_elsewhere(session):
+                    session = None
                 if browser and not (session and session.node_id):
                     await self._host.stop(session_id, "The session ended.")
                 elif session and (chore := self._chore(session, browser)):
                     await chore()
+        except TabyardError as error:
+            if error.kind is not SESSION_BUSY:  # Another machine was first.
+                log.warning("session not tended", session=session_id, reason=error.message)
         finally:
             self._tending.remove(session_id)
 
     def _chore(self, session: Session, browser: BrowserReport | None) -> Chore | None:
         lifecycle, options = self._lifecycle, session.options
+        if (
+            session.state is State.RESUMING
+        ):  # Whoever resumes it has its turn, so this runs only if they failed.
+            return lambda: self._expire(session)
         if session.state not in LIVE or session.provider:
             return (lambda: self._expire(session)) if _is_overdue(session) else None
         if browser is None:

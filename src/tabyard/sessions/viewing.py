@@ -23,7 +23,8 @@ from tabyard.sessions.addresses import Grant
 from tabyard.sessions.connections import Closable
 from tabyard.sessions.handoffs import Handoff, Handoffs
 from tabyard.sessions.model import LIVE, Session
-from tabyard.sessions.service import SESSION_HIBERNATED, Sessions
+from tabyard.sessions.service import Sessions
+from tabyard.sessions.steward import SESSION_HIBERNATED
 
 _RECHECK_SECONDS = 1
 # The folder's name cannot be guessed, so a viewer can give a page no file of the session's but its own.

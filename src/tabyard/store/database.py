@@ -2,112 +2,148 @@
 
 import asyncio
 import contextlib
+import os
 import subprocess
 import sys
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Executable, Row, Table, event, text
-from sqlalchemy.dialects import sqlite
-from sqlalchemy.exc import OperationalError
-from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
+from sqlalchemy import Executable, Row, Table, inspect, text
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import DBAPIError, IntegrityError, SQLAlchemyError
+from sqlalchemy.ext.asyncio import AsyncConnection
 
-from tabyard.core.errors import SetupError
+from tabyard.core.errors import INVALID_REQUEST, STORE_UNAVAILABLE, SetupError, TabyardError
+from tabyard.store.engines import LOCATION_VARIABLE, LOCK_SECONDS, WRITER_LOCK, is_outage, make_engine
 
 _VERSIONS = Path(__file__).parent / "migrations" / "versions"
-_LOCK_SECONDS = 30
+_MIGRATION_SECONDS = 3600
 
 
 class Database:
-    def __init__(self, engine: AsyncEngine) -> None:
-        self._engine = engine
+    def __init__(self, location: Path | str) -> None:
+        self.is_shared = not isinstance(location, Path)
+        """Other processes use it too."""
+        self._location = location
+        self._engine = make_engine(location)
         # SQLite takes one writer. Queueing here is fair, where its own busy handler sleeps and retries.
         self._writer = asyncio.Lock()
 
     @classmethod
     @contextlib.asynccontextmanager
-    async def open(cls, path: Path) -> AsyncIterator["Database"]:
-        engine = create_async_engine(
-            URL.create("sqlite+aiosqlite", database=str(path)),
-            isolation_level="AUTOCOMMIT",
-            connect_args={"timeout": _LOCK_SECONDS},
-            pool_reset_on_return=None,
-            hide_parameters=True,
-        )
-        event.listen(engine.sync_engine, "connect", _configure_sqlite)
+    async def open(cls, location: Path | str) -> AsyncIterator["Database"]:
+        """`location` is an SQLite file, or a PostgreSQL URL."""
+        database = cls(location)
         try:
-            database = cls(engine)
-            await database._migrate(path)
+            await database._migrate()
             yield database
         finally:
-            await engine.dispose()
+            await database._engine.dispose()
 
     async def rows(self, query: Executable) -> list[Row[Any]]:
-        async with self._engine.connect() as connection:
-            return list(await connection.execute(query))
-
-    @contextlib.asynccontextmanager
-    async def snapshot(self) -> AsyncIterator[AsyncConnection]:
-        """For several reads that must see the same moment."""
-        async with self._begun("BEGIN") as connection:
-            yield connection
+        with _as_refusal():
+            async with self._engine.connect() as connection:
+                return list(await connection.execute(query))
 
     async def row(self, query: Executable) -> Row[Any] | None:
         return next(iter(await self.rows(query)), None)
 
     @contextlib.asynccontextmanager
-    async def transaction(self) -> AsyncIterator[AsyncConnection]:
-        """All writes go through this. Keep it short, and await nothing but the database inside."""
-        async with asyncio.timeout(_LOCK_SECONDS):
-            await self._writer.acquire()
-        try:
-            async with self._begun("BEGIN IMMEDIATE") as connection:
-                yield connection
-        finally:
-            self._writer.release()
+    async def snapshot(self) -> AsyncIterator[AsyncConnection]:
+        """For several reads that must see the same moment."""
+        async with self._begun(
+            "BEGIN ISOLATION LEVEL REPEATABLE READ" if self.is_shared else "BEGIN"
+        ) as connection:
+            yield connection
+
+    @contextlib.asynccontextmanager
+    async def transaction(self, *, alone: bool = True) -> AsyncIterator[AsyncConnection]:
+        """All writes go through this. Keep it short, and await nothing but the database inside.
+
+        It runs while no other that is `alone` does, in any process. A busy one that locks its own rows
+        turns that off.
+        """
+        async with contextlib.AsyncExitStack() as stack:
+            if alone or not self.is_shared:
+                with _as_refusal():
+                    async with asyncio.timeout(LOCK_SECONDS):
+                        await stack.enter_async_context(self._writer)
+            connection = await stack.enter_async_context(
+                self._begun("BEGIN" if self.is_shared else "BEGIN IMMEDIATE")
+            )
+            if alone and self.is_shared:
+                await connection.exec_driver_sql(WRITER_LOCK)
+            yield connection
 
     @contextlib.asynccontextmanager
     async def _begun(self, begin: str) -> AsyncIterator[AsyncConnection]:
-        async with self._engine.connect() as connection:
-            try:
-                await connection.exec_driver_sql(begin)
-                yield connection
-                await connection.exec_driver_sql("COMMIT")
-            except BaseException:
-                # A cancelled statement invalidates its connection, which rolls back as it closes.
-                if not connection.invalidated:
-                    with contextlib.suppress(OperationalError):
-                        await connection.exec_driver_sql("ROLLBACK")
-                raise
+        with _as_refusal():
+            async with self._engine.connect() as connection:
+                try:
+                    await connection.exec_driver_sql(begin)
+                    yield connection
+                    await connection.exec_driver_sql("COMMIT")
+                except BaseException:
+                    # A cancelled statement invalidates its connection, which rolls back as it closes.
+                    if not connection.invalidated:
+                        with contextlib.suppress(SQLAlchemyError, OSError):
+                            await connection.exec_driver_sql("ROLLBACK")
+                    raise
 
-    async def _migrate(self, path: Path) -> None:
+    async def _migrate(self) -> None:
+        name = "The database" if self.is_shared else str(self._location)
         known = sorted(script.name.partition("_")[0] for script in _VERSIONS.glob("[0-9]*.py"))
-        current = None
-        if await self.row(text("SELECT 1 FROM sqlite_master WHERE name = 'alembic_version'")):
-            found = await self.row(text("SELECT version_num FROM alembic_version"))
-            current = found[0] if found else None
+        try:
+            current = await self._version()
+        except Exception as error:
+            cause = getattr(error, "orig", error)
+            raise SetupError(f"{name} cannot be opened: {str(cause) or type(cause).__name__}") from None
         if current == known[-1]:
             return
         if current is not None and current not in known:
-            raise SetupError(f"{path} was written by a newer Tabyard. Upgrade Tabyard to open it.")
+            raise SetupError(f"{name} was written by a newer Tabyard. Upgrade Tabyard to open it.")
         # A child process keeps Alembic's modules out of the server's memory.
-        command = [sys.executable, "-m", "tabyard.store.migrations.upgrade", str(path)]
-        done = await asyncio.to_thread(subprocess.run, command, capture_output=True, text=True)
+        done = await asyncio.to_thread(
+            subprocess.run,
+            [sys.executable, "-m", "tabyard.store.migrations.upgrade"],
+            env=os.environ | {LOCATION_VARIABLE: str(self._location)},
+            capture_output=True,
+            text=True,
+            timeout=_MIGRATION_SECONDS,
+        )
         if done.returncode:
-            raise SetupError(f"{path} could not be upgraded and is unchanged: {done.stderr[-2000:]}")
+            raise SetupError(f"{name} could not be upgraded and is unchanged: {done.stderr[-2000:]}")
+
+    async def _version(self) -> str | None:
+        async with self._engine.connect() as connection:
+            if await connection.run_sync(lambda plain: inspect(plain).has_table("alembic_version")):
+                version: str | None = await connection.scalar(text("SELECT version_num FROM alembic_version"))
+                return version
+        return None
 
 
 async def upsert(
     transaction: AsyncConnection, table: Table, values: Mapping[str, Any], **changes: Any
 ) -> None:
     """Insert a row, or make `changes` to the one that has its primary key."""
-    statement = sqlite.insert(table).values(values)
-    await transaction.execute(statement.on_conflict_do_update(list(table.primary_key), set_=changes))
+    insert = postgresql.insert if transaction.dialect.name == "postgresql" else sqlite.insert
+    statement: Any = insert(table).values(values)
+    await transaction.execute(
+        statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes)
+    )
 
 
-def _configure_sqlite(connection: Any, _record: object) -> None:
-    cursor = connection.cursor()
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
-        cursor.execute(f"PRAGMA {pragma}")
-    cursor.close()
+@contextlib.contextmanager
+def _as_refusal() -> Iterator[None]:
+    try:
+        yield
+    except (TabyardError, IntegrityError):
+        raise
+    except Exception as error:
+        if is_outage(error):
+            message = "The database cannot be reached, or has no room. Try again."
+            raise STORE_UNAVAILABLE(message, retry_after=2) from error
+        if isinstance(error, DBAPIError) and str(getattr(error.orig, "sqlstate", "")).startswith("22"):
+            raise INVALID_REQUEST("A value holds a character or a number that cannot be stored.") from None
+        raise

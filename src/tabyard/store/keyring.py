@@ -40,13 +40,14 @@ class Keyring:
         if not rows:
             await _create_keys(database, master)
             rows = await database.rows(everything)
+        place = "the database" if database.is_shared else settings.data_dir
         keys: dict[str, dict[int, bytes]] = {}
         for row in rows:
             try:
                 keys.setdefault(row.purpose, {})[row.id] = master.decrypt(row.wrapped, row.purpose.encode())
             except CryptoError:
                 raise SetupError(
-                    f"The master key in {source} is not the one that sealed the data in {settings.data_dir}. "
+                    f"The master key in {source} is not the one that sealed the data in {place}. "
                     "Supply the original key, or start afresh with another --data-dir."
                 ) from None
         return cls(keys[_SEALING], keys[_SIGNING][max(keys[_SIGNING])])
@@ -75,6 +76,8 @@ class Keyring:
 
 async def _create_keys(database: Database, master: Aead) -> None:
     async with database.transaction() as transaction:
+        if await transaction.scalar(select(keyring.c.id).limit(1)):
+            return  # Another process was first.
         for purpose in (_SEALING, _SIGNING):
             wrapped = bytes(master.encrypt(secrets.token_bytes(_KEY_BYTES), purpose.encode()))
             await transaction.execute(

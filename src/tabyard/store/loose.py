@@ -4,13 +4,14 @@ A blob is recorded as loose before it is written, and claimed by the transaction
 The transaction that drops the last reference records it again. So a crash at any point leaves a record.
 """
 
+import contextlib
 from collections.abc import Sequence
 from datetime import timedelta
 
 from sqlalchemy import delete, insert, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from tabyard.core.errors import CONFLICT
+from tabyard.core.errors import CONFLICT, TabyardError
 from tabyard.core.ids import now
 from tabyard.store.blobs import Blobs
 from tabyard.store.database import Database
@@ -27,7 +28,7 @@ class LooseBlobs:
         self._blobs = blobs
 
     async def announce(self, key: str) -> None:
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(alone=False) as transaction:
             await transaction.execute(insert(loose_blobs).values(key=key, delete_after=now() + WRITE_TIME))
 
     async def claim(self, transaction: AsyncConnection, key: str) -> None:
@@ -43,18 +44,20 @@ class LooseBlobs:
 
     async def discard(self, key: str) -> None:
         """Delete an announced blob now, unless it has been claimed."""
-        if await self._database.row(select(loose_blobs).where(loose_blobs.c.key == key)):
-            await self.delete([key])
+        with contextlib.suppress(TabyardError):  # It is left to the sweep.
+            if await self._database.row(select(loose_blobs).where(loose_blobs.c.key == key)):
+                await self.delete([key])
 
     async def sweep(self) -> None:
         due = select(loose_blobs.c.key).where(loose_blobs.c.delete_after <= now()).limit(_SWEEP_BATCH)
         await self.delete([row.key for row in await self._database.rows(due)])
 
     async def delete(self, keys: Sequence[str]) -> None:
-        """Delete blobs that have been released."""
+        """Delete blobs that have been released. Those that cannot be now are left to the sweep."""
         if not keys:
             return
-        for key in keys:
-            await self._blobs.delete(key)
-        async with self._database.transaction() as transaction:
-            await transaction.execute(delete(loose_blobs).where(loose_blobs.c.key.in_(keys)))
+        with contextlib.suppress(TabyardError):
+            for key in keys:
+                await self._blobs.delete(key)
+            async with self._database.transaction(alone=False) as transaction:
+                await transaction.execute(delete(loose_blobs).where(loose_blobs.c.key.in_(keys)))

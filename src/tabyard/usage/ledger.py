@@ -22,7 +22,7 @@ class Ledger:
         """For work that leaves no other record. Call it before the work is answered."""
 
         async def write() -> None:
-            async with self._database.transaction() as transaction:
+            async with self._database.transaction(alone=False) as transaction:
                 await charge(transaction, account, {meter: quantity})
 
         if quantity:

@@ -46,7 +46,7 @@ class Rentals:
     async def begin(self, session_id: str, account: ProviderAccount, seconds: float) -> Rental:
         rental = Rental(new_uuid(), session_id, account, created_at=now())
         row = {name: value for name, value in vars(rental).items() if name in rentals.c}
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(alone=False) as transaction:
             await transaction.execute(
                 insert(rentals).values(
                     row | {"sealed": self._sealed(rental), "attachments": 0, "due_at": _in(seconds)}
@@ -90,11 +90,11 @@ class Rentals:
         )
 
     async def forget(self, rental: Rental) -> None:
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(alone=False) as transaction:
             await transaction.execute(delete(rentals).where(rentals.c.label == rental.label))
 
     async def _change(self, which: ColumnElement[bool], **changes: object) -> list[Row[Any]]:
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(alone=False) as transaction:
             return list(
                 await transaction.execute(update(rentals).where(which).values(changes).returning(rentals))
             )

@@ -1,11 +1,14 @@
-"""Upgrades the SQLite file named on the command line, in one transaction."""
+"""Upgrades a database in one transaction. A variable names it, since its URL may hold a password."""
 
-import sys
+import asyncio
+import os
 from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
-from sqlalchemy import URL, Connection, create_engine
+from sqlalchemy import Connection
+
+from tabyard.store.engines import LOCATION_VARIABLE, WRITER_LOCK, make_engine
 
 
 def configure(connection: Connection) -> Config:
@@ -14,12 +17,21 @@ def configure(connection: Connection) -> Config:
     return config
 
 
-def upgrade(path: str) -> None:
-    engine = create_engine(URL.create("sqlite", database=path), connect_args={"isolation_level": None})
-    with engine.begin() as connection:
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
-        command.upgrade(configure(connection), "head")
+async def upgrade(location: str) -> None:
+    is_shared = "://" in location
+    engine = make_engine(location if is_shared else Path(location), patient=True)
+    try:
+        async with engine.begin() as connection:
+            # Of several processes that start at once, the later ones wait here and then find nothing to do.
+            for statement in (
+                ("BEGIN", WRITER_LOCK) if is_shared else ("PRAGMA foreign_keys=OFF", "BEGIN IMMEDIATE")
+            ):
+                await connection.exec_driver_sql(statement)
+            await connection.run_sync(lambda plain: command.upgrade(configure(plain), "head"))
+            await connection.exec_driver_sql("COMMIT")
+    finally:
+        await engine.dispose()
 
 
 if __name__ == "__main__":
-    upgrade(sys.argv[1])
+    asyncio.run(upgrade(os.environ[LOCATION_VARIABLE]))

@@ -1,8 +1,20 @@
 """What the tables share."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import DateTime, Dialect, MetaData, TypeDecorator
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    DateTime,
+    Dialect,
+    Integer,
+    Interval,
+    MetaData,
+    TypeDecorator,
+    cast,
+    func,
+    type_coerce,
+)
 
 metadata = MetaData(
     naming_convention={
@@ -12,6 +24,10 @@ metadata = MetaData(
         "uq": "uq_%(table_name)s_%(column_0_N_name)s",
     }
 )
+
+
+# SQLite numbers rows only in a column of exactly this type, which is 64 bits there.
+Serial = BigInteger().with_variant(Integer, "sqlite")
 
 
 class Moment(TypeDecorator[datetime]):
@@ -25,3 +41,9 @@ class Moment(TypeDecorator[datetime]):
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
         return value and value.replace(tzinfo=UTC)
+
+
+def database_time(later: float = 0) -> ColumnElement[datetime]:
+    """PostgreSQL's own clock, on which all machines agree."""
+    moment = func.timezone("UTC", func.statement_timestamp()) + cast(timedelta(seconds=later), Interval)
+    return type_coerce(moment, Moment)

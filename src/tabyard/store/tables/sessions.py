@@ -12,8 +12,9 @@ from sqlalchemy import (
     text,
 )
 
-from tabyard.store.tables.columns import Moment, metadata
+from tabyard.store.tables.columns import Moment, Serial, metadata
 
+_FREE = text("session_id IS NULL")
 _NAMED = text("name IS NOT NULL AND ended_at IS NULL")
 
 sessions = Table(
@@ -64,7 +65,7 @@ sessions = Table(
 session_events = Table(
     "session_events",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", Serial, primary_key=True),
     Column("session_id", ForeignKey("sessions.id", ondelete="CASCADE"), nullable=False, index=True),
     Column("at", Moment, nullable=False),
     Column("state", String, nullable=False),
@@ -83,7 +84,8 @@ session_hosts = Table(
 slots = Table(
     "slots",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", Serial, primary_key=True),
     Column("node_id", String, nullable=False, index=True),
     Column("session_id", ForeignKey("sessions.id"), unique=True),
+    Index("ix_slots_free", "node_id", sqlite_where=_FREE, postgresql_where=_FREE),
 )

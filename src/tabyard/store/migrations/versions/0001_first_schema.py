@@ -9,6 +9,13 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "claims",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("holder", sa.String(), nullable=False),
+        sa.Column("lease_until", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name="pk_claims"),
+    )
+    op.create_table(
         "keyring",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("purpose", sa.String(), nullable=False),
@@ -23,6 +30,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("key", name="pk_loose_blobs"),
     )
     op.create_index("ix_loose_blobs_delete_after", "loose_blobs", ["delete_after"], unique=False)
+    op.create_table(
+        "nodes",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("url", sa.String(), nullable=True),
+        sa.Column("kinds", sa.String(), nullable=False),
+        sa.Column("warm", sa.Integer(), nullable=False),
+        sa.Column("has_room", sa.Boolean(), nullable=False),
+        sa.Column("draining", sa.Boolean(), nullable=False),
+        sa.Column("lease_until", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_nodes"),
+    )
     op.create_table(
         "organisations",
         sa.Column("id", sa.String(), nullable=False),
@@ -48,6 +66,13 @@ def upgrade() -> None:
         sa.Column("price", sa.String(), nullable=False),
         sa.Column("since", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_prices"),
+    )
+    op.create_table(
+        "rate_windows",
+        sa.Column("key_id", sa.String(), nullable=False),
+        sa.Column("ends_at", sa.DateTime(), nullable=False),
+        sa.Column("requests", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("key_id", name="pk_rate_windows"),
     )
     op.create_table(
         "rentals",
@@ -419,7 +444,7 @@ def upgrade() -> None:
     op.create_index("ix_handoffs_expires_at", "handoffs", ["expires_at"], unique=False)
     op.create_table(
         "session_events",
-        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("session_id", sa.String(), nullable=False),
         sa.Column("at", sa.DateTime(), nullable=False),
         sa.Column("state", sa.String(), nullable=False),
@@ -441,11 +466,19 @@ def upgrade() -> None:
     )
     op.create_table(
         "slots",
-        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("node_id", sa.String(), nullable=False),
         sa.Column("session_id", sa.String(), nullable=True),
         sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], name="fk_slots_session_id"),
         sa.PrimaryKeyConstraint("id", name="pk_slots"),
         sa.UniqueConstraint("session_id", name="uq_slots_session_id"),
+    )
+    op.create_index(
+        "ix_slots_free",
+        "slots",
+        ["node_id"],
+        unique=False,
+        sqlite_where=sa.text("session_id IS NULL"),
+        postgresql_where=sa.text("session_id IS NULL"),
     )
     op.create_index("ix_slots_node_id", "slots", ["node_id"], unique=False)

@@ -1,0 +1,37 @@
+"""A gateway's host, which has no browsers."""
+
+from tabyard.core.errors import NO_CAPACITY
+from tabyard.core.spec import Kind
+from tabyard.core.traffic import Traffic
+from tabyard.hosts.protocol import BrowserGone, Command, HostReport, Link, Mode, R, Started, StartOrder
+
+
+class NoMachine:
+    kinds: frozenset[Kind] = frozenset()
+
+    async def start(self, order: StartOrder) -> Started:
+        raise NO_CAPACITY("A gateway starts no browsers.")
+
+    async def stop(self, session_id: str, reason: str) -> None:
+        return None
+
+    async def perform(self, session_id: str, command: Command[R]) -> R:
+        raise BrowserGone
+
+    async def open_link(self, session_id: str) -> Link:
+        raise BrowserGone
+
+    async def set_mode(self, session_id: str, mode: Mode) -> None:
+        return None
+
+    async def close_quiet_links(self, session_id: str, seconds: int) -> None:
+        return None
+
+    async def report(self) -> HostReport:
+        return HostReport(browsers={}, warm=0)
+
+    async def take_traffic(self, session_id: str | None = None) -> dict[str, Traffic]:
+        return {}
+
+    async def is_short_of_memory(self) -> bool:
+        return False

@@ -1,0 +1,74 @@
+"""What differs between SQLite and PostgreSQL."""
+
+import sqlite3
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, event, exc
+from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+
+LOCK_SECONDS = 30
+LOCATION_VARIABLE = "TABYARD_DATABASE_TO_UPGRADE"
+WRITER_LOCK = "SELECT pg_advisory_xact_lock(7420)"
+_CONNECT_SECONDS = 5
+_STATEMENT_SECONDS = 20
+# Lost connections, deadlocks and timeouts, lack of resources, and shutdowns.
+_PASSING_STATES = ("08", "25", "40", "53", "55", "57", "58")
+_PASSING_SQLITE_CODES = (
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_CANTOPEN,
+)
+
+
+def make_engine(location: Path | str, *, patient: bool = False) -> AsyncEngine:
+    """Transactions are begun by hand. A `patient` engine is for long statements, such as migrations."""
+    common: dict[str, Any] = {
+        "isolation_level": "AUTOCOMMIT",
+        "pool_reset_on_return": None,
+        "hide_parameters": True,
+    }
+    if isinstance(location, Path):
+        url = URL.create("sqlite+aiosqlite", database=str(location))
+        engine = create_async_engine(url, connect_args={"timeout": LOCK_SECONDS}, **common)
+        event.listen(engine.sync_engine, "connect", _configure_sqlite)
+        return engine
+
+    async def connect() -> Any:
+        import asyncpg
+
+        # asyncpg reads the URL itself, so that sslmode and PGPASSWORD mean what they do elsewhere.
+        opened = await asyncpg.connect(
+            location, timeout=_CONNECT_SECONDS, command_timeout=None if patient else _STATEMENT_SECONDS
+        )
+        if not patient:  # A machine that is cut off in mid-transaction must not keep its locks.
+            await opened.execute("SET idle_in_transaction_session_timeout = '10s'")
+        return opened
+
+    return create_async_engine(
+        "postgresql+asyncpg://",
+        async_creator=connect,
+        pool_size=5,
+        max_overflow=10,
+        pool_timeout=_STATEMENT_SECONDS,
+        **common,
+    )
+
+
+def is_outage(error: BaseException) -> bool:
+    if isinstance(error, OSError | exc.TimeoutError):
+        return True
+    if isinstance(error, exc.DBAPIError) and error.connection_invalidated:
+        return True
+    cause = getattr(error, "orig", error)
+    if (code := getattr(cause, "sqlite_errorcode", None)) is not None:
+        return code & 0xFF in _PASSING_SQLITE_CODES
+    return str(getattr(cause, "sqlstate", "")).startswith(_PASSING_STATES)
+
+
+def _configure_sqlite(connection: Any, _record: object) -> None:
+    cursor = connection.cursor()
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+        cursor.execute(f"PRAGMA {pragma}")
+    cursor.close()
