@@ -163,11 +163,12 @@ async def test_a_node_that_is_cut_off_never_runs_a_second_copy(postgres, tmp_pat
                     await act(http, browser, "hibernate")
                     await act(http, browser, "resume")
                     await asyncio.to_thread(cluster.start, "node")
-                    await until(lambda: len({tick.query for tick in site.seen("/tick")}) >= 1)
+                    await until(lambda: site.seen("/tick"))
                     cable.clear()
                     await browsers.becomes(http, browser, "hibernated")
                     before = len(site.seen("/tick"))
                     await act(http, browser, "resume")
+                    await until(lambda: site.seen("/tick")[before:], "the second node's copy")
                     cable.set()
                     await until(
                         lambda: node.log().count("node joined") == 2 and not node.chromes(),

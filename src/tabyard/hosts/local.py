@@ -91,6 +91,8 @@ class LocalHost:
     async def stop(self, session_id: str, reason: str) -> None:
         if (tenant := self._tenants.pop(session_id, None)) is None:
             return
+        if self.is_fenced:  # It may be running elsewhere by now, so it gets no last moment.
+            tenant.browser.chrome.kill()
         tenant.evict()
         for link in tuple(tenant.links):
             link.close(CloseCode.GOING_AWAY, reason)
@@ -182,9 +184,6 @@ class LocalHost:
                 tenant.set_fenced(fenced)
 
     async def stop_all(self, reason: str) -> None:
-        if self.is_fenced:  # Stopping would let each run for a last moment.
-            for tenant in self._tenants.values():
-                tenant.browser.chrome.kill()
         await asyncio.gather(
             *(self.stop(each, reason) for each in list(self._tenants)), return_exceptions=True
         )
