@@ -7,7 +7,7 @@ from pathlib import Path
 
 from playwright.async_api import async_playwright
 
-from benchmarks import gateway, live_view, network, recording, sessions, sleep, snapshots
+from benchmarks import cluster, gateway, live_view, network, recording, sessions, sleep, snapshots
 from benchmarks.bench import WARM, Bench, Benchmark, Ratio
 from tabyard.browser.programs import find_program
 from tabyard.core.settings import Settings
@@ -29,6 +29,8 @@ BENCHMARKS: dict[str, Benchmark] = {
         network.network,
         live_view.live_view,
         recording.recording,
+        cluster.cluster,
+        cluster.placement,
         sessions.memory,
     )
 }

@@ -44,6 +44,10 @@ class Postgres:
             ).read_text()
             time.sleep(0.03)
 
+    @property
+    def pid(self):
+        return self._process.pid
+
     def stop(self):
         self._process.send_signal(signal.SIGINT)
         self._process.wait(PATIENCE)
