@@ -7,7 +7,7 @@ from sqlalchemy import insert, select, text
 from tabyard.core.errors import SetupError
 from tabyard.core.ids import now
 from tabyard.store.database import Database
-from tabyard.store.migrations.upgrade import configure
+from tabyard.store.migrations.upgrade import configure, upgrade
 from tabyard.store.tables.accounts import organisations
 
 
@@ -15,8 +15,9 @@ def organisation(name):
     return insert(organisations).values(id=name, name=name, created_at=now())
 
 
-async def test_migrations_build_exactly_the_declared_tables(database):
-    async with database.snapshot() as connection:
+async def test_migrations_build_exactly_the_declared_tables(database_location):
+    await upgrade(str(database_location))
+    async with Database.open(database_location) as database, database.snapshot() as connection:
         await connection.run_sync(
             lambda plain: command.check(configure(plain))
         )  # Raises, naming each difference.

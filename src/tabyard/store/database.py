@@ -9,16 +9,18 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Executable, Row, Table, inspect, text
+from sqlalchemy import Column, Executable, MetaData, Row, String, Table, insert, inspect, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DBAPIError, IntegrityError, SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from tabyard.core.errors import INVALID_REQUEST, STORE_UNAVAILABLE, SetupError, TabyardError
 from tabyard.store.engines import LOCATION_VARIABLE, LOCK_SECONDS, WRITER_LOCK, is_outage, make_engine
+from tabyard.store.tables import metadata
 
 _VERSIONS = Path(__file__).parent / "migrations" / "versions"
 _MIGRATION_SECONDS = 3600
+_VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
 
 
 class Database:
@@ -95,13 +97,13 @@ class Database:
         name = "The database" if self.is_shared else str(self._location)
         known = sorted(script.name.partition("_")[0] for script in _VERSIONS.glob("[0-9]*.py"))
         try:
-            current = await self._version()
+            current = await self._version() or await self._create(known[-1])
         except Exception as error:
             cause = getattr(error, "orig", error)
             raise SetupError(f"{name} cannot be opened: {str(cause) or type(cause).__name__}") from None
         if current == known[-1]:
             return
-        if current is not None and current not in known:
+        if current not in known:
             raise SetupError(f"{name} was written by a newer Tabyard. Upgrade Tabyard to open it.")
         # A child process keeps Alembic's modules out of the server's memory.
         done = await asyncio.to_thread(
@@ -117,18 +119,31 @@ class Database:
 
     async def _version(self) -> str | None:
         async with self._engine.connect() as connection:
-            if await connection.run_sync(lambda plain: inspect(plain).has_table("alembic_version")):
-                version: str | None = await connection.scalar(text("SELECT version_num FROM alembic_version"))
-                return version
-        return None
+            return await _version(connection)
+
+    async def _create(self, latest: str) -> str:
+        """A new database gets the declared tables at once, which a test holds equal to the migrations'."""
+        async with self.transaction() as transaction:
+            if made_meanwhile := await _version(transaction):
+                return made_meanwhile
+            for tables in (metadata, _VERSION.metadata):
+                await transaction.run_sync(tables.create_all, checkfirst=False)
+            await transaction.execute(insert(_VERSION).values(version_num=latest))
+        return latest
+
+
+async def _version(connection: AsyncConnection) -> str | None:
+    if await connection.run_sync(lambda plain: inspect(plain).has_table(_VERSION.name)):
+        return str(await connection.scalar(select(_VERSION)))
+    return None
 
 
 async def upsert(
     transaction: AsyncConnection, table: Table, values: Mapping[str, Any], **changes: Any
 ) -> None:
     """Insert a row, or make `changes` to the one that has its primary key."""
-    insert = postgresql.insert if transaction.dialect.name == "postgresql" else sqlite.insert
-    statement: Any = insert(table).values(values)
+    dialect_insert = postgresql.insert if transaction.dialect.name == "postgresql" else sqlite.insert
+    statement: Any = dialect_insert(table).values(values)
     await transaction.execute(
         statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes)
     )
