@@ -30,6 +30,7 @@ from tabyard.sessions.claims import Claims
 from tabyard.sessions.handoffs import Handoffs
 from tabyard.sessions.idempotency import Idempotency
 from tabyard.sessions.lifecycle import Lifecycle
+from tabyard.sessions.logins import LoginSupply
 from tabyard.sessions.owner import Owner
 from tabyard.sessions.provider_watch import WATCH_SECONDS, ProviderWatch
 from tabyard.sessions.records import Records
@@ -90,7 +91,8 @@ async def open_services(settings: Settings, own_url: str | None = None) -> Async
         stack.push_async_callback(lifecycle.tasks.drain, timeout=10)
         if local:
             local.owner = Owner(host, lifecycle, files, recordings)
-        starter = Starter(records, host, lifecycle, saver, files, profiles, routing)
+        logins = LoginSupply(credentials, records, host)
+        starter = Starter(records, host, lifecycle, saver, files, profiles, routing, logins)
         steward = Steward(records, host, lifecycle, starter, saver, routing)
         upkeep = Upkeep(records, host, lifecycle)
         fleet, warm = await stack.enter_async_context(
@@ -99,6 +101,7 @@ async def open_services(settings: Settings, own_url: str | None = None) -> Async
         sessions = Sessions(
             records, steward, fleet, Claims(database), routing, traffic, providers, keyring, settings
         )
+        credentials.on_change(sessions.apply_credentials)
         accounts.on_revoke(sessions.key_revoked)
         leases, results = Leases(database, keyring, settings), Results(database, blobs, settings)
         handoffs = Handoffs(database, keyring, sessions, settings)

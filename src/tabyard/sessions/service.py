@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import dataclasses
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 
 from tabyard.accounts.callers import Caller
 from tabyard.accounts.providers import Providers
@@ -94,6 +94,8 @@ class Sessions:
                 check_same_browser(known, request, any_kind=any_kind)
                 if (known := await self._rouse(known)).state is State.AWAKE:
                     await self.perform(known, Touch())
+                    if ids := request.spec.credential_ids:
+                        known = await self.add_credentials(caller, known, ids)
                     return known, False
             return await self.create(caller, request), True
 
@@ -187,17 +189,20 @@ class Sessions:
         )
         return await self._dispatch.ask(session, lambda steward, now: steward.amend(now, amendment))
 
+    async def add_credentials(self, caller: Caller, session: Session, ids: Sequence[str]) -> Session:
+        """For good: a password that has been in its pages cannot be taken back."""
+        return await self._dispatch.ask(
+            session, lambda steward, now: steward.add_credentials(caller, now, list(ids))
+        )
+
     async def apply_project_rules(self, project_id: str) -> None:
-        starting = SessionFilter(LIVE | {State.STARTING, State.RESUMING}, unlisted=True)
+        await self._tell_each(
+            await self._with_browsers(project_id), lambda steward, now: steward.reroute(now)
+        )
 
-        async def apply(session: Session) -> None:
-            try:
-                await self._dispatch.ask(session, lambda steward, now: steward.reroute(now))
-            except TabyardError as error:
-                if error.kind is not NOT_FOUND:
-                    raise
-
-        await asyncio.gather(*map(apply, await self._records.page(project_id, starting, None, None)))
+    async def apply_credentials(self, project_id: str) -> None:
+        holders = [each for each in await self._with_browsers(project_id) if each.spec.has_credentials]
+        await self._tell_each(holders, lambda steward, now: steward.refresh_credentials(now))
 
     async def rotate(self, session: Session) -> Session:
         rotated = await self._dispatch.ask(session, lambda steward, now: steward.rotate(now))
@@ -241,3 +246,16 @@ class Sessions:
 
     async def _rouse(self, session: Session) -> Session:
         return await self._dispatch.ask(session, lambda steward, now: steward.rouse(now), starts=True)
+
+    async def _with_browsers(self, project_id: str) -> list[Session]:
+        wanted = SessionFilter(LIVE | {State.STARTING, State.RESUMING}, unlisted=True)
+        return await self._records.page(project_id, wanted, None, None)
+
+    async def _tell_each(
+        self, sessions: Sequence[Session], call: Callable[[Steward, Session], Awaitable[None]]
+    ) -> None:
+        """All are told even if one cannot be, and that failure is raised afterwards."""
+        told = (self._dispatch.ask(session, call) for session in sessions)
+        for outcome in await asyncio.gather(*told, return_exceptions=True):
+            if outcome and not (isinstance(outcome, TabyardError) and outcome.kind is NOT_FOUND):
+                raise outcome

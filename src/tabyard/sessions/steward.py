@@ -120,6 +120,12 @@ class Steward:
 
         return await self._unless_ended(session, change)
 
+    async def add_credentials(self, caller: Caller, session: Session, ids: list[str]) -> Session:
+        return await self._unless_ended(session, lambda now: self._starter.logins.add(caller, now, ids))
+
+    async def refresh_credentials(self, session: Session) -> None:
+        await self._lifecycle.in_turn(session.id, self._starter.logins.refresh)
+
     async def reroute(self, session: Session) -> None:
         await self._lifecycle.in_turn(session.id, self._reroute)
 

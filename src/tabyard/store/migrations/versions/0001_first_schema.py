@@ -176,6 +176,23 @@ def upgrade() -> None:
     )
     op.create_index("ix_audit_log_organisation_id_id", "audit_log", ["organisation_id", "id"], unique=False)
     op.create_table(
+        "credentials",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("project_id", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("namespace", sa.String(), nullable=False),
+        sa.Column("origin", sa.String(), nullable=False),
+        sa.Column("label", sa.String(), nullable=True),
+        sa.Column("sealed_value", sa.LargeBinary(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("updated_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_credentials_project_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_credentials"),
+        sa.UniqueConstraint(
+            "project_id", "namespace", "origin", name="uq_credentials_project_id_namespace_origin"
+        ),
+    )
+    op.create_table(
         "files",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("project_id", sa.String(), nullable=False),
@@ -223,37 +240,6 @@ def upgrade() -> None:
     op.create_index("ix_keys_parent_id", "keys", ["parent_id"], unique=False)
     op.create_index("ix_keys_project_id", "keys", ["project_id"], unique=False)
     op.create_index("ix_keys_root_id", "keys", ["root_id"], unique=False)
-    op.create_table(
-        "profiles",
-        sa.Column("id", sa.String(), nullable=False),
-        sa.Column("project_id", sa.String(), nullable=False),
-        sa.Column("kind", sa.String(), nullable=False),
-        sa.Column("revision", sa.Integer(), nullable=False),
-        sa.Column("holder_id", sa.String(), nullable=True),
-        sa.Column("source_session_id", sa.String(), nullable=True),
-        sa.Column("fault", sa.String(), nullable=True),
-        sa.Column("error", sa.String(), nullable=True),
-        sa.Column("size_bytes", sa.Integer(), nullable=False),
-        sa.Column("created_at", sa.DateTime(), nullable=False),
-        sa.Column("updated_at", sa.DateTime(), nullable=False),
-        sa.Column("saved_at", sa.DateTime(), nullable=True),
-        sa.Column("used_at", sa.DateTime(), nullable=False),
-        sa.Column("saved", sa.JSON(none_as_null=True), nullable=True),
-        sa.Column("defaults", sa.JSON(), nullable=False),
-        sa.Column("name", sa.String(), nullable=True),
-        sa.Column("site", sa.String(), nullable=True),
-        sa.Column("allowed_origins", sa.JSON(), nullable=False),
-        sa.Column("needs_auth", sa.Boolean(), nullable=False),
-        sa.Column("counts", sa.JSON(none_as_null=True), nullable=True),
-        sa.Column("sealed_state", sa.LargeBinary(), nullable=True),
-        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_profiles_project_id"),
-        sa.PrimaryKeyConstraint("id", name="pk_profiles"),
-    )
-    op.create_index("ix_profiles_holder_id", "profiles", ["holder_id"], unique=False)
-    op.create_index("ix_profiles_kind_used_at", "profiles", ["kind", "used_at"], unique=False)
-    op.create_index(
-        "ix_profiles_project_id_created_at_id", "profiles", ["project_id", "created_at", "id"], unique=False
-    )
     op.create_table(
         "provider_choices",
         sa.Column("project_id", sa.String(), nullable=False),
@@ -310,6 +296,45 @@ def upgrade() -> None:
     )
     op.create_index("ix_ledger_organisation_id_day", "ledger", ["organisation_id", "day"], unique=False)
     op.create_table(
+        "profiles",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("project_id", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("holder_id", sa.String(), nullable=True),
+        sa.Column("source_session_id", sa.String(), nullable=True),
+        sa.Column("fault", sa.String(), nullable=True),
+        sa.Column("error", sa.String(), nullable=True),
+        sa.Column("size_bytes", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("updated_at", sa.DateTime(), nullable=False),
+        sa.Column("saved_at", sa.DateTime(), nullable=True),
+        sa.Column("used_at", sa.DateTime(), nullable=False),
+        sa.Column("saved", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("defaults", sa.JSON(), nullable=False),
+        sa.Column("name", sa.String(), nullable=True),
+        sa.Column("site", sa.String(), nullable=True),
+        sa.Column("allowed_origins", sa.JSON(), nullable=False),
+        sa.Column("needs_auth", sa.Boolean(), nullable=False),
+        sa.Column("login_credential_id", sa.String(), nullable=True),
+        sa.Column("counts", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("sealed_state", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["login_credential_id"],
+            ["credentials.id"],
+            name="fk_profiles_login_credential_id",
+            ondelete="SET NULL",
+        ),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_profiles_project_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_profiles"),
+    )
+    op.create_index("ix_profiles_holder_id", "profiles", ["holder_id"], unique=False)
+    op.create_index("ix_profiles_kind_used_at", "profiles", ["kind", "used_at"], unique=False)
+    op.create_index("ix_profiles_login_credential_id", "profiles", ["login_credential_id"], unique=False)
+    op.create_index(
+        "ix_profiles_project_id_created_at_id", "profiles", ["project_id", "created_at", "id"], unique=False
+    )
+    op.create_table(
         "recording_segments",
         sa.Column("period_id", sa.String(), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
@@ -320,6 +345,34 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("period_id", "number", name="pk_recording_segments"),
     )
+    op.create_table(
+        "runs",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("project_id", sa.String(), nullable=False),
+        sa.Column("key_id", sa.String(), nullable=False),
+        sa.Column("status", sa.String(), nullable=False),
+        sa.Column("browser_id", sa.String(), nullable=False),
+        sa.Column("owned_browser_id", sa.String(), nullable=True),
+        sa.Column("profile_id", sa.String(), nullable=True),
+        sa.Column("credential_ids", sa.JSON(), nullable=False),
+        sa.Column("continue_from", sa.String(), nullable=True),
+        sa.Column("task", sa.LargeBinary(), nullable=False),
+        sa.Column("outcome", sa.LargeBinary(), nullable=True),
+        sa.Column("end_reason", sa.String(), nullable=True),
+        sa.Column("step_count", sa.Integer(), nullable=False),
+        sa.Column("input_tokens", sa.Integer(), nullable=False),
+        sa.Column("output_tokens", sa.Integer(), nullable=False),
+        sa.Column("requests", sa.Integer(), nullable=False),
+        sa.Column("lease_until", sa.DateTime(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("ended_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["key_id"], ["keys.id"], name="fk_runs_key_id"),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_runs_project_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_runs"),
+        sa.UniqueConstraint("owned_browser_id", name="uq_runs_owned_browser_id"),
+    )
+    op.create_index("ix_runs_lease_until", "runs", ["lease_until"], unique=False)
+    op.create_index("ix_runs_project_id_created_at", "runs", ["project_id", "created_at"], unique=False)
     op.create_table(
         "session_ledger",
         sa.Column("session_id", sa.String(), nullable=False),
@@ -442,6 +495,16 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("session_id", name="pk_handoffs"),
     )
     op.create_index("ix_handoffs_expires_at", "handoffs", ["expires_at"], unique=False)
+    op.create_table(
+        "run_steps",
+        sa.Column("run_id", sa.String(), nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name="fk_run_steps_run_id", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("run_id", "number", name="pk_run_steps"),
+    )
     op.create_table(
         "session_events",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
