@@ -77,7 +77,7 @@ class Runs:
         self._tasks = Tasks()
         self._working: dict[str, asyncio.Task[None]] = {}
         # With a database to itself, whatever is unended at the first sweep was lost with the last process.
-        self._trusts_leases = bool(getattr(database, "is_shared", False))
+        self._trusts_leases = database.is_shared
 
     @property
     def unavailable(self) -> str | None:

@@ -1,33 +1,24 @@
 """Keeps each browser's credentials the same as the store's."""
 
-import asyncio
 import contextlib
 from collections.abc import Sequence
 
 from tabyard.accounts.callers import Caller
-from tabyard.core.errors import INVALID_REQUEST, NOT_FOUND, TabyardError
+from tabyard.core.errors import INVALID_REQUEST
 from tabyard.core.logins import MAX_CREDENTIAL_IDS, Logins
-from tabyard.core.states import State
 from tabyard.credentials.service import Credentials
 from tabyard.hosts.commands.logins import GiveLogins
 from tabyard.hosts.protocol import BrowserGone, Machine
-from tabyard.sessions.lifecycle import Lifecycle
-from tabyard.sessions.model import LIVE, Session, SessionFilter
+from tabyard.sessions.model import Session
 from tabyard.sessions.providing import require_own
 from tabyard.sessions.records import Records
 
-_WITH_BROWSER = SessionFilter(LIVE | {State.STARTING, State.RESUMING})
-
 
 class LoginSupply:
-    def __init__(
-        self, credentials: Credentials, records: Records, host: Machine, lifecycle: Lifecycle
-    ) -> None:
+    def __init__(self, credentials: Credentials, records: Records, host: Machine) -> None:
         self._credentials = credentials
         self._records = records
         self._host = host
-        self._lifecycle = lifecycle
-        credentials.on_change(self._refresh_project)
 
     async def require(self, caller: Caller, ids: Sequence[str]) -> None:
         await self._credentials.require(caller, ids)
@@ -59,14 +50,3 @@ class LoginSupply:
             while (latest := await self.of(session)) and latest != given:
                 await self._host.perform(session.id, GiveLogins(logins=latest))
                 given = latest
-
-    async def _refresh_project(self, project_id: str) -> None:
-        async def refresh(session: Session) -> None:
-            try:
-                await self._lifecycle.in_turn(session.id, self.refresh)
-            except TabyardError as error:
-                if error.kind is not NOT_FOUND:
-                    raise
-
-        found = await self._records.page(project_id, _WITH_BROWSER, None, None)
-        await asyncio.gather(*(refresh(session) for session in found if session.spec.has_credentials))
