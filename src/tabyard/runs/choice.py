@@ -35,7 +35,7 @@ class ModelChoice:
                 "and TABYARD_MODEL_API_KEY. For a compatible endpoint, set TABYARD_MODEL_URL too."
             )
         if not (find_spec("pydantic_ai") and find_spec(self.provider)):
-            return "Runs need the agent extra. Run `pip install 'tabyard[agent]'`, and restart the server."
+            return "Runs need the agent extra. Run `pip install '.[agent]'` in Tabyard's source, and restart."
         if not self.key:
             return "The model needs a key. Start the server with TABYARD_MODEL_API_KEY set."
         return None
