@@ -39,7 +39,7 @@ async def http(request):
 
 
 async def test_state_outlasts_hibernation_and_forks(http, connect, site):
-    context = {"localStorage": {site.origin(): {"half": "\ud800"}}}
+    context = {"localStorage": {site.origin(): {"half": "\ud800", "\udc00": "key"}}}
     half = json.dumps({"sessionContext": context, "tabyard": SHELL})
     session = (await http.post("/v1/sessions", content=half)).raise_for_status().json()
     page = await connect(session["websocketUrl"])
@@ -51,6 +51,7 @@ async def test_state_outlasts_hibernation_and_forks(http, connect, site):
         page = await connect(each["websocketUrl"])
         await page.wait_for_url(site.url())
         assert await page.evaluate("[document.cookie, localStorage.half.charCodeAt()]") == ["a=1", 0xD800]
+        assert await page.evaluate("localStorage['\\udc00']") == "key"
     assert "\\ud800" in (await http.get(f"/v1/sessions/{session['id']}/context")).text
     await release(http, session)
     assert problem(await http.post(f"/v1/sessions/{session['id']}/resume"))[:2] == (409, "session_ended")

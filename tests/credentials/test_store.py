@@ -5,6 +5,7 @@ import steel as sdk
 
 from tabyard.browser.profile import prepare_profile
 from tabyard.core.spec import Kind
+from tests.support.browsers import make, stop_all
 from tests.support.credentials import PASSWORD, TOTP_SECRET, USERNAME, assert_hidden, store
 from tests.support.profiles import read_profile, site_profile
 
@@ -124,3 +125,18 @@ async def test_the_command_takes_secrets_from_standard_input(server, key):
     assert "Mine" in run("list").stdout
     assert "must not be empty" in run("add", "https://else.example").stderr
     assert run("delete", made["id"]).stdout == f"Deleted {made['id']}.\n"
+
+
+async def test_a_key_without_the_url_scope_cannot_put_its_own_proxy_in_the_way(server):
+    login = {"origin": SHOP, "value": {"username": USERNAME, "password": PASSWORD}}
+    proxy = {"url": "http://127.0.0.1:1"}
+    async with server.http(await server.new_key("proxied", ("read", "write"))) as http:
+        ids = [(await http.post("/v1/credentials", json=login)).json()["id"]]
+        given, proxied = await make(http, credential_ids=ids), await make(http, name="proxied", proxy=proxy)
+        for answer in (
+            await http.post("/v1/sessions", json={"credentials": {}, "proxyUrl": proxy["url"]}),
+            await http.patch(f"/v1/browsers/{given['id']}", json={"proxy": proxy}),
+            await http.post("/v1/browsers", json={"name": proxied["name"], "credential_ids": ids}),
+        ):
+            assert (answer.status_code, "url scope" in answer.text) == (403, True)
+        await stop_all(http)

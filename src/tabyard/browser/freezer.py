@@ -14,12 +14,19 @@ class Freezer:
     def __init__(self, processes: ProcessTree) -> None:
         self._processes = processes
         self._asleep = False
+        self._fenced = False
         self._borrowers = 0
         self._copiers = 0
 
     def set_asleep(self, asleep: bool) -> None:
         if asleep != self._asleep:
             self._asleep = asleep
+            self._apply()
+
+    def set_fenced(self, fenced: bool) -> None:
+        """Stop it even for those who have borrowed it."""
+        if fenced != self._fenced:
+            self._fenced = fenced
             self._apply()
 
     @contextlib.contextmanager
@@ -56,4 +63,6 @@ class Freezer:
             raise BROWSER_ERROR("The browser could not be paused to copy its files.") from None
 
     def _apply(self) -> None:
-        self._processes.set_stopped(self._copiers > 0 or (self._asleep and not self._borrowers))
+        self._processes.set_stopped(
+            self._fenced or self._copiers > 0 or (self._asleep and not self._borrowers)
+        )

@@ -19,6 +19,7 @@ from tabyard.store.database import Database
 _ONLY_NODE = "local"
 _REFRESH_SECONDS = 1
 _RECHECK_SECONDS = 0.5
+_RECONCILE_SECONDS = 30
 
 
 @contextlib.asynccontextmanager
@@ -67,12 +68,15 @@ async def join_fleet(
     async with contextlib.AsyncExitStack() as stack:
         stack.push_async_callback(cluster.close)
         if host:
+            # Its own connections, so that a queue for some row cannot cost this node its lease.
+            leases = Registry(await stack.enter_async_context(Database.open(settings.database)))
             membership = Membership(
-                registry, records, host, own_url if settings.cluster_secret else None, settings.slots
+                leases, records, host, own_url if settings.cluster_secret else None, settings.slots
             )
             await membership.join()
             stack.push_async_callback(membership.leave)
             chores.repeat(membership.renew, RENEW_SECONDS)
+            chores.repeat(steward.reconcile, _RECONCILE_SECONDS)
         stack.push_async_callback(chores.cancel)
         chores.repeat(recheck, _RECHECK_SECONDS)
         if settings.role is not Role.NODE:

@@ -71,7 +71,7 @@ class Registry:
         ]
 
     async def nearest(self, name: str) -> Node | None:
-        """The same node for the same name, from any gateway, for as long as that node stays."""
+        """The same node for the same name, from any gateway. A node that joins takes over its share."""
         query = (
             select(nodes.c.id, nodes.c.url).where(_TAKES_WORK).order_by(func.md5(nodes.c.id + name)).limit(1)
         )

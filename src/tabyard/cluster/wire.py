@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, get_type_hints
 
 from pydantic import create_model
+from pydantic_core import to_jsonable_python
 
 from tabyard.core.errors import CODES, INTERNAL, TabyardError
 from tabyard.core.spec import Message
@@ -20,7 +21,7 @@ CALLS = frozenset(
     name
     for name, member in vars(Steward).items()
     if inspect.iscoroutinefunction(member) and not name.startswith("_")
-) - {"recheck_addresses"}
+) - {"recheck_addresses", "reconcile"}
 
 
 def write_call(name: str, arguments: Mapping[str, Any]) -> bytes:
@@ -69,12 +70,16 @@ def _command_of(arguments: Mapping[str, Any]) -> str | None:
 
 
 def _dump(model: Message) -> Any:
-    return model.model_dump(mode="json", by_alias=True)
+    return model.model_dump(by_alias=True)
+
+
+def _plain(value: object) -> object:
+    return to_jsonable_python(value, bytes_mode="base64")
 
 
 def _json(value: object) -> bytes:
     """Not pydantic's writer, which refuses the lone surrogates that sites store."""
-    return json.dumps(value, separators=(",", ":")).encode()
+    return json.dumps(value, separators=(",", ":"), default=_plain).encode()
 
 
 @functools.cache

@@ -9,7 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field
 class Message(BaseModel):
     """An immutable value that can be stored, or sent to another machine, as JSON."""
 
-    model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
+    model_config = ConfigDict(
+        frozen=True, ser_json_bytes="base64", val_json_bytes="base64", hide_input_in_errors=True
+    )
 
 
 class Kind(StrEnum):

@@ -5,7 +5,7 @@ import contextlib
 import functools
 import socket
 import ssl
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from tabyard.core.errors import ErrorCode, TabyardError
@@ -64,18 +64,33 @@ class Outlet:
         # One browser's slow names must leave the resolver's threads to the others.
         self._lookups = asyncio.Semaphore(MAX_LOOKUPS)
         self._tls: ssl.SSLContext | None = None
+        self._proxy_addresses: list[Address] = []
+        self._route = Route()
+        self._proxy: Proxy | None = None
+        self._rules: dict[Refuser, RuleSet] = {}
         self.reroute(route)
 
     def reroute(self, route: Route) -> None:
         """Ends each connection that would now be refused, or go another way."""
+        if route == self._route:
+            return
         proxy = route.proxy
         self._proxy = self._network.managed.proxy_for(proxy) if isinstance(proxy, ManagedProxy) else proxy
         self._route = route
         self._rules = {by: RuleSet(rules) for by, rules in route.rules.items()}
         for task, each in self._connections.items():
             same_way = each.is_made and each.proxy == self._proxy_for(each.destination[1])
-            if not same_way or self._refusal(each.destination, each.address):
+            closed_proxy = each.proxy and self.proxy_refusal(each.proxy, self._proxy_addresses)
+            if not same_way or closed_proxy or self._refusal(each.destination, each.address):
                 task.cancel()
+
+    def proxy_refusal(self, proxy: Proxy, addresses: Sequence[Address]) -> TabyardError | None:
+        """A session's own proxy could carry anything anywhere, so its project's rules must allow it."""
+        rules = None if self._is_managed else self._rules.get("project")
+        for address in addresses:
+            if rules and (closed := rules.judge(proxy.host, proxy.port, address)):
+                return _RuleRefusal((proxy.host, proxy.port), "project", closed)
+        return None
 
     async def close(self) -> None:
         await self._tasks.cancel()
@@ -213,6 +228,9 @@ class Outlet:
         # The operator chose the managed proxy, so it may be at any address.
         look_up = self._network.addresses if self._is_managed else self._network.permitted
         addresses = await self._looked_up((proxy.host, proxy.port), look_up)
+        if refusal := self.proxy_refusal(proxy, addresses):
+            raise refusal
+        self._proxy_addresses = addresses
         with contextlib.ExitStack() as on_failure:
             sock = on_failure.enter_context(
                 (await self._network.connect(proxy.host, proxy.port, addresses))[0]

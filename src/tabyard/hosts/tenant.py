@@ -35,7 +35,7 @@ class Tenant:
 
     def set_mode(self, mode: Mode) -> None:
         self._mode = mode
-        self.browser.freezer.set_asleep(mode is Mode.FROZEN or self._fenced)
+        self.browser.freezer.set_asleep(mode is Mode.FROZEN)
         if mode is Mode.HELD or self._fenced:
             self._not_held.clear()
         else:
@@ -45,6 +45,7 @@ class Tenant:
 
     def set_fenced(self, fenced: bool) -> None:
         self._fenced = fenced
+        self.browser.freezer.set_fenced(fenced)
         self.set_mode(self._mode)
 
     @property

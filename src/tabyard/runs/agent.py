@@ -94,8 +94,8 @@ class Agent:
             raise Ending(RunEndReason.MAX_STEPS, f"The task was not done in {self._terms.max_steps} steps.")
 
     async def _take_as_answer(self, text: str, *, cut_short: bool) -> None:
-        """Models often just say the answer instead of calling finish."""
-        if text and not cut_short and not self._terms.schema:
+        """Models often just say the answer instead of calling finish. As a first reply, it is queried."""
+        if text and self._steps and not cut_short and not self._terms.schema:
             await self._finish(text)
         await self._record("message", text or "The model said nothing.", {})
         self._conversation.tell("Call a tool. If the task is done, call finish with the result.")

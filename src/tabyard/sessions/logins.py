@@ -3,15 +3,23 @@
 import contextlib
 from collections.abc import Sequence
 
-from tabyard.accounts.callers import Caller
+from tabyard.accounts.callers import FORBIDDEN, Caller, Scope
 from tabyard.core.errors import INVALID_REQUEST
 from tabyard.core.logins import MAX_CREDENTIAL_IDS, Logins
+from tabyard.core.spec import BrowserSpec, Proxy
 from tabyard.credentials.service import Credentials
 from tabyard.hosts.commands.logins import GiveLogins
 from tabyard.hosts.protocol import BrowserGone, Machine
 from tabyard.sessions.model import Session
 from tabyard.sessions.providing import require_own
 from tabyard.sessions.records import Records
+
+
+def check_may_intercept(caller: Caller, spec: BrowserSpec) -> None:
+    """Whoever chooses a browser's proxy or its trusted roots can play a credential's site."""
+    can_intercept = spec.ca_certificates or isinstance(spec.proxy, Proxy)
+    if spec.has_credentials and can_intercept and not caller.can(Scope.URL):
+        raise FORBIDDEN("Credentials together with your own proxy or caCertificates need the url scope.")
 
 
 class LoginSupply:
@@ -40,6 +48,7 @@ class LoginSupply:
             raise INVALID_REQUEST(message, param="credential_ids")
         if wanted != had:
             spec = session.spec.model_copy(update={"credential_ids": wanted})
+            check_may_intercept(caller, spec)
             session = await self._records.change(session, spec=spec)
             await self.refresh(session)
         return session

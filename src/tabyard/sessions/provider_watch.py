@@ -1,20 +1,23 @@
 """Keeps sessions and their providers' browsers in step: neither outlives the other."""
 
 import asyncio
+from datetime import timedelta
 
 import structlog
 
 from tabyard.core.errors import TabyardError
+from tabyard.core.ids import now
 from tabyard.core.states import EndReason, State
 from tabyard.hosts.providers.host import ProviderHost
 from tabyard.hosts.providers.rentals import Rental
 from tabyard.sessions.lifecycle import Lifecycle
-from tabyard.sessions.model import Face, Session
+from tabyard.sessions.model import MILLISECOND, Face, Session
 from tabyard.sessions.records import Records
 
 log = structlog.get_logger()
 
 WATCH_SECONDS = 1
+_ACTIVITY_LAG = timedelta(seconds=1)
 
 
 class ProviderWatch:
@@ -47,8 +50,13 @@ class ProviderWatch:
         session = await self._records.get(session_id)
         if session is None or session.state is State.ENDED:  # Another process ended it.
             await self._host.drop(session_id, "The session ended.")
-        elif session.face is Face.TOOLS and idle_seconds * 1000 >= (session.options.inactivity_ms or 0):
-            self._lifecycle.tasks.spawn(self._end(session, EndReason.INACTIVITY_TIMEOUT))
+        elif session.face is Face.TOOLS and (allowed := session.options.inactivity_ms):
+            # Several processes may be connected, so each adds what it has seen to the row.
+            used_at = now() - timedelta(seconds=idle_seconds)
+            if used_at - session.last_active_at > _ACTIVITY_LAG:
+                await self._records.note_activity(session_id, used_at)
+            elif now() - max(used_at, session.last_active_at) >= allowed * MILLISECOND:
+                self._lifecycle.tasks.spawn(self._end(session, EndReason.INACTIVITY_TIMEOUT))
 
     async def _end(self, session: Session, reason: EndReason) -> None:
         ours = reason is EndReason.INACTIVITY_TIMEOUT and session.face is Face.TOOLS

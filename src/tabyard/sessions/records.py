@@ -133,6 +133,11 @@ class Records:
         async with self._database.transaction(alone=False) as transaction:
             await transaction.execute(update(sessions).where(self._is_here()).values(seen_at=now()))
 
+    async def note_activity(self, session_id: str, at: datetime) -> None:
+        later = (sessions.c.id == session_id, sessions.c.last_active_at < at)
+        async with self._database.transaction(alone=False) as transaction:
+            await transaction.execute(update(sessions).where(*later).values(last_active_at=at))
+
     async def get(self, session_id: str) -> Session | None:
         return next(iter(await self._find(select(sessions).where(sessions.c.id == session_id))), None)
 

@@ -29,7 +29,10 @@ class Routing:
             await self._check_managed(caller, proxy)
         elif proxy:
             try:
-                await self._network.permitted(proxy.host, proxy.port)
+                addresses = await self._network.permitted(proxy.host, proxy.port)
+                outlet = Outlet(self._network, await self._route(caller.project_id, BrowserSpec()))
+                if refusal := outlet.proxy_refusal(proxy, addresses):
+                    raise refusal
             except TabyardError as error:
                 # A name that does not resolve now may do so later, and each connection is judged anyway.
                 if error.kind is not UNREACHABLE:

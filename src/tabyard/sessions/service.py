@@ -175,6 +175,7 @@ class Sessions:
 
     async def amend(
         self,
+        caller: Caller,
         session: Session,
         *,
         idle: Mapping[str, int | None],
@@ -187,7 +188,7 @@ class Sessions:
             spec=BrowserSpec().model_copy(update=spec),
             spec_fields=tuple(spec),
         )
-        return await self._dispatch.ask(session, lambda steward, now: steward.amend(now, amendment))
+        return await self._dispatch.ask(session, lambda steward, now: steward.amend(caller, now, amendment))
 
     async def add_credentials(self, caller: Caller, session: Session, ids: Sequence[str]) -> Session:
         """For good: a password that has been in its pages cannot be taken back."""

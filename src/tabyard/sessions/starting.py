@@ -4,13 +4,13 @@ import asyncio
 import contextlib
 import dataclasses
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from datetime import timedelta
 
 import structlog
 
 from tabyard.accounts.callers import Caller
-from tabyard.core.errors import CONFLICT, SESSION_FAILED, ErrorCode
+from tabyard.core.errors import CONFLICT, SESSION_FAILED, ErrorCode, TabyardError
 from tabyard.core.ids import new_uuid, now
 from tabyard.core.providers import ProviderPlace
 from tabyard.core.saved import SavedState, SaveOutcome
@@ -23,18 +23,21 @@ from tabyard.hosts.providers.api import PROVIDER_FAILED
 from tabyard.profiles.model import StartingPoint
 from tabyard.profiles.service import Profiles
 from tabyard.sessions.lifecycle import Lifecycle
-from tabyard.sessions.logins import LoginSupply
+from tabyard.sessions.logins import LoginSupply, check_may_intercept
 from tabyard.sessions.model import LIVE, Face, Session, SessionRequest, require_unended
 from tabyard.sessions.records import Records
 from tabyard.sessions.room import Room
 from tabyard.sessions.routing import Routing
 from tabyard.sessions.saving import Saver
+from tabyard.sessions.turns import SESSION_BUSY
+from tabyard.store.sealing import DATA_DAMAGED
 
 log = structlog.get_logger()
 
 NO_TIME_LEFT = ErrorCode("no_time_left", 409, "The hibernated session has used all of its timeout.")
 START_SECONDS = 50  # Steel's SDKs give up after 60, and repeat the call.
 _FORKS_AT_ONCE = 4
+_STARTING_SECONDS = 900
 
 
 class Starter:
@@ -60,6 +63,7 @@ class Starter:
         self._room = Room(records, host, lifecycle)
 
     async def create(self, caller: Caller, request: SessionRequest) -> Session:
+        check_may_intercept(caller, request.spec)
         await self.logins.require(caller, request.spec.credential_ids)
         admitted = [self._new_session(caller, request)]
         if request.provider:
@@ -146,7 +150,7 @@ class Starter:
             created_at=now(),
             last_active_at=now(),
             time_left_ms=request.options.timeout_ms,
-            deadline=now() + timedelta(minutes=15),
+            deadline=now() + timedelta(seconds=_STARTING_SECONDS),
         )
 
     @contextlib.asynccontextmanager
@@ -164,7 +168,10 @@ class Starter:
                     await self._room.find_memory()
             yield
         except BaseException:
-            await self._lifecycle.tasks.finish(erase())
+            try:
+                await self._lifecycle.tasks.finish(erase())
+            except TabyardError:  # The database is away, and the rows hold slots and names.
+                self._lifecycle.tasks.spawn(_through_outage(erase))
             raise
 
     @contextlib.asynccontextmanager
@@ -180,7 +187,15 @@ class Starter:
                     await turn.aclose()
                     yield outcome
             else:  # Its turn is kept, so that its blobs stay.
-                yield SaveOutcome(saved=source.saved or SavedState(), warnings=tuple(source.warnings))
+                try:
+                    yield SaveOutcome(saved=source.saved or SavedState(), warnings=tuple(source.warnings))
+                except TabyardError as error:
+                    latest = await self._records.get(session_id) if error.kind is DATA_DAMAGED else None
+                    if latest and latest.version != source.version:  # But another machine has no such turn.
+                        raise SESSION_BUSY(
+                            f"Session {session_id} changed during the fork. Try again."
+                        ) from None
+                    raise
 
     async def _start(self, session: Session, order: StartOrder) -> Session:
         session = dataclasses.replace(session, user_agent=await self._launch(session, order))
@@ -217,6 +232,14 @@ class Starter:
         awake = await self._records.move(session, State.AWAKE, why, user_agent=session.user_agent)
         log.info("session started", session=session.id, kind=session.spec.kind.value, face=session.face.value)
         return awake
+
+
+async def _through_outage(step: Callable[[], Awaitable[None]]) -> None:
+    for _ in range(_STARTING_SECONDS):
+        await asyncio.sleep(1)
+        with contextlib.suppress(TabyardError):
+            return await step()
+    return None
 
 
 def _order(session: Session, saved: SavedState | None, **more: object) -> StartOrder:

@@ -14,6 +14,7 @@ from tabyard.hosts.protocol import BrowserGone, Command, Link, Machine, R
 from tabyard.sessions.clocks import idle_deadline
 from tabyard.sessions.connections import Connections
 from tabyard.sessions.lifecycle import Lifecycle
+from tabyard.sessions.logins import check_may_intercept
 from tabyard.sessions.model import (
     LIVE,
     Session,
@@ -56,6 +57,7 @@ class Steward:
         self._starter = starter
         self._saver = saver
         self._routing = routing
+        self._told: dict[str, object] = {}
         self._provider_links: dict[Link, Session] = {}
 
     async def create(self, caller: Caller, request: SessionRequest) -> Session:
@@ -99,7 +101,7 @@ class Steward:
 
         return await self._unless_ended(session, save)
 
-    async def amend(self, session: Session, amendment: Amendment) -> Session:
+    async def amend(self, caller: Caller, session: Session, amendment: Amendment) -> Session:
         idle, metadata = amendment.idle, amendment.metadata
         spec = {name: getattr(amendment.spec, name) for name in amendment.spec_fields}
 
@@ -115,6 +117,8 @@ class Steward:
             if spec:
                 require_own(current, next(iter(spec)))
                 changes["spec"] = current.spec.model_copy(update=spec)
+                if spec.get("proxy"):
+                    check_may_intercept(caller, changes["spec"])
             changed = await self._records.change(current, **changes)
             return await self._reroute(changed) if spec else changed
 
@@ -168,6 +172,18 @@ class Steward:
                 yield link
             finally:
                 self._provider_links.pop(link, None)
+
+    async def reconcile(self) -> None:
+        """Catch up on rules and credentials whose change never reached this machine."""
+        told: dict[str, object] = {}
+        for session in await self._records.on_this_node():
+            if session.state in LIVE and session.is_listed:
+                terms = await self._routing.of(session), await self._starter.logins.of(session)
+                if self._told.get(session.id) != terms:
+                    await self.reroute(session)
+                    await self.refresh_credentials(session)
+                told[session.id] = terms
+        self._told = told
 
     async def recheck_addresses(self) -> None:
         """A provider's session has no machine of its own, so any may have replaced its addresses."""

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 import structlog
 
-from tabyard.core.errors import TabyardError
+from tabyard.core.errors import STORE_UNAVAILABLE, TabyardError
 from tabyard.core.ids import now
 from tabyard.core.states import EndReason, State
 from tabyard.hosts.protocol import BrowserReport, Machine
@@ -25,7 +25,7 @@ UPKEEP_SECONDS = 0.5
 _SEEN_SECONDS = 5
 _ACTIVITY_LAG = timedelta(seconds=10)
 _SAVES_AT_ONCE = 4
-_DRAIN_ROUNDS = 2
+_DRAIN_OUTAGE_SECONDS = 20
 Chore = Callable[[], Awaitable[object]]
 
 
@@ -48,7 +48,7 @@ class Upkeep:
                 await self._lifecycle.lose(session, EndReason.NODE_LOST, detail, session.seen_at)
 
     async def hibernate_all(self) -> None:
-        at_once = asyncio.Semaphore(_SAVES_AT_ONCE)
+        at_once, patience = asyncio.Semaphore(_SAVES_AT_ONCE), time.monotonic() + _DRAIN_OUTAGE_SECONDS
 
         async def put_away(session: Session) -> None:
             try:
@@ -56,6 +56,8 @@ class Upkeep:
                     await self._lifecycle.hibernate(session, "The server was stopped.")
                     return
             except TabyardError as error:
+                if error.kind is STORE_UNAVAILABLE and time.monotonic() < patience:
+                    return
                 log.error("session not hibernated", session=session.id, reason=error.message)
             await self._lifecycle.lose(session, EndReason.NODE_LOST, "The server was stopped.")
 
@@ -63,12 +65,19 @@ class Upkeep:
             async with at_once:
                 await self._lifecycle.in_turn(session.id, put_away)
 
+        if self._records.draining or not self._records.node_id:
+            return
         self._records.draining = True
-        for _ in range(_DRAIN_ROUNDS):  # The first may have met sessions in mid-change.
+        while True:
+            is_last = time.monotonic() >= patience
             with contextlib.suppress(TabyardError):
                 await asyncio.gather(
                     *map(in_turn, await self._records.on_this_node()), return_exceptions=True
                 )
+                is_last = is_last or not await self._records.on_this_node()
+            if is_last:
+                return
+            await asyncio.sleep(UPKEEP_SECONDS)
 
     async def step(self) -> None:
         """Only picks out the sessions that need something, so that one's slow save delays no other."""

@@ -8,7 +8,7 @@ import contextlib
 from collections.abc import Sequence
 from datetime import timedelta
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from tabyard.core.errors import CONFLICT, TabyardError
@@ -45,8 +45,12 @@ class LooseBlobs:
     async def discard(self, key: str) -> None:
         """Delete an announced blob now, unless it has been claimed."""
         with contextlib.suppress(TabyardError):  # It is left to the sweep.
+            # A write, so that it waits for a claim that is being committed, and forestalls any other.
+            expire = update(loose_blobs).where(loose_blobs.c.key == key).values(delete_after=now())
             if await self._database.row(select(loose_blobs).where(loose_blobs.c.key == key)):
-                await self.delete([key])
+                async with self._database.transaction(alone=False) as transaction:
+                    unclaimed = (await transaction.execute(expire)).rowcount
+                await self.delete([key] if unclaimed else [])
 
     async def sweep(self) -> None:
         due = select(loose_blobs.c.key).where(loose_blobs.c.delete_after <= now()).limit(_SWEEP_BATCH)

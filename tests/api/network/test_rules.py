@@ -93,6 +93,10 @@ async def test_a_session_narrows_its_projects_rules_and_cannot_widen_them(server
         hosts = await hosts_of(http, session)
         assert hosts["c.test"]["refusedBy"] == "session"
         closed = site.url(host="b.test")
+        assert (
+            problem(await http.post("/v1/sessions", json={"proxyUrl": site.origin("b.test")}))[1]
+            == "invalid_proxy"
+        )
         for answer in (
             await http.post("/v1/scrape", json={"url": closed}),
             await http.post("/v1/files", files={"file": (None, closed)}),

@@ -119,6 +119,7 @@ async def change_browser(
 ) -> BrowserAnswer:
     """Change the fields that are sent, without waking the browser."""
     changed = await services.sessions.amend(
+        caller,
         await _find(browser, caller, services),
         idle=body.idle_changes(services.sessions.terms.idle),
         metadata=body.metadata if "metadata" in body.model_fields_set else None,
@@ -133,7 +134,9 @@ async def change_browser_rules(
 ) -> BrowserAnswer:
     """The same as `PATCH /v1/browsers/{browser}`, for `egress` alone."""
     session, spec = await _find(browser, caller, services), await body.spec_changes(caller, services)
-    return present.browser(caller, await services.sessions.amend(session, idle={}, metadata=None, spec=spec))
+    return present.browser(
+        caller, await services.sessions.amend(caller, session, idle={}, metadata=None, spec=spec)
+    )
 
 
 @router.delete("/{browser}")
