@@ -15,6 +15,7 @@ from tabyard.core.errors import SetupError
 COMMANDS = {
     "serve": "tabyard.cli.serve",
     "doctor": "tabyard.cli.doctor",
+    "admin": "tabyard.cli.admin",
     "organisations": "tabyard.cli.organisations",
     "projects": "tabyard.cli.projects",
     "keys": "tabyard.cli.keys",

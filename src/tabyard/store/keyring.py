@@ -7,11 +7,13 @@ import json
 import os
 import secrets
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from nacl.exceptions import CryptoError
 from nacl.secret import Aead
-from sqlalchemy import insert, select
+from sqlalchemy import Row, insert, select
 
 from tabyard.core.errors import SetupError
 from tabyard.core.ids import now
@@ -21,6 +23,7 @@ from tabyard.store.sealing import Sealer, Unsealer
 from tabyard.store.tables.keyring import keyring
 
 MASTER_KEY_FILE = "master.key"
+NEXT_KEY_FILE = "master.key.next"
 _KEY_BYTES = 32
 _SEALING = "sealing"
 _SIGNING = "signing"
@@ -36,7 +39,8 @@ class Keyring:
         """Unwrap the keys, having made them first if the installation is new."""
         everything = select(keyring).order_by(keyring.c.id)
         rows = await database.rows(everything)
-        master, source = await asyncio.to_thread(_master_key, settings, may_create=not rows)
+        await asyncio.to_thread(finish_rotation, settings, rows)
+        master, source = await asyncio.to_thread(master_key, settings, may_create=not rows)
         if not rows:
             await _create_keys(database, master)
             rows = await database.rows(everything)
@@ -85,16 +89,16 @@ async def _create_keys(database: Database, master: Aead) -> None:
             )
 
 
-def _master_key(settings: Settings, *, may_create: bool) -> tuple[Aead, str]:
+def master_key(settings: Settings, *, may_create: bool) -> tuple[Aead, str]:
     """The master key, and where it came from."""
     if settings.master_key:
         source = "TABYARD_MASTER_KEY"
-        return _parse(settings.master_key.get_secret_value().encode(), source), source
+        return parse_key(settings.master_key.get_secret_value().encode(), source), source
     path = settings.data_dir / MASTER_KEY_FILE
     try:
         if may_create and not path.exists():
-            _create_key_file(path)
-        return _parse(path.read_bytes(), str(path)), str(path)
+            write_key_file(path, random_key())
+        return parse_key(path.read_bytes(), str(path)), str(path)
     except FileNotFoundError:
         raise SetupError(
             f"The data in {settings.data_dir} is sealed, and its master key is missing. "
@@ -104,7 +108,7 @@ def _master_key(settings: Settings, *, may_create: bool) -> tuple[Aead, str]:
         raise SetupError(f"The master key file {path} cannot be used: {error.strerror}.") from None
 
 
-def _parse(text: bytes, source: str) -> Aead:
+def parse_key(text: bytes, source: str) -> Aead:
     try:
         # The decoder skips line ends and a byte-order mark; spare padding mends a key that has lost its own.
         return Aead(base64.urlsafe_b64decode(text + b"=="))
@@ -114,12 +118,37 @@ def _parse(text: bytes, source: str) -> Aead:
         ) from None
 
 
-def _create_key_file(path: Path) -> None:
+def random_key() -> bytes:
+    return base64.b64encode(secrets.token_bytes(_KEY_BYTES))
+
+
+def opens(master: Aead, purpose: str, wrapped: bytes) -> bool:
+    try:
+        master.decrypt(wrapped, purpose.encode())
+    except CryptoError:
+        return False
+    return True
+
+
+def finish_rotation(settings: Settings, rows: Sequence[Row[Any]]) -> None:
+    """Once the keyring's `rows` are wrapped with the next key file, that becomes the key file."""
+    path = settings.data_dir / NEXT_KEY_FILE
+    if settings.master_key or not rows or not path.exists():
+        return
+    try:
+        if opens(parse_key(path.read_bytes(), str(path)), rows[0].purpose, rows[0].wrapped):
+            path.rename(settings.data_dir / MASTER_KEY_FILE)
+            sync_to_disk(settings.data_dir)
+    except OSError as error:
+        raise SetupError(f"{path} could not replace {MASTER_KEY_FILE}: {error.strerror}.") from None
+
+
+def write_key_file(path: Path, key: bytes) -> None:
     """The key is whole and on disk before anything is wrapped with it."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=path.name)  # Its mode is 0600.
     with os.fdopen(descriptor, "wb") as file:
-        file.write(base64.b64encode(secrets.token_bytes(_KEY_BYTES)) + b"\n")
+        file.write(key.strip() + b"\n")
         file.flush()
         os.fsync(descriptor)
     Path(draft).rename(path)
