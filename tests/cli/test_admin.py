@@ -85,6 +85,8 @@ def folder(tmp_path):
 
 @pytest.fixture
 def admin(tabyard, monkeypatch):
+    monkeypatch.setattr("tabyard.cli.admin.configure_logging", lambda _: None)  # It would outlast the test.
+
     def run(*arguments, key=KEY, new_key=None, **storage):
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in storage.items()]
         with monkeypatch.context() as patch:

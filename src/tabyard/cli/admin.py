@@ -17,6 +17,7 @@ from tabyard.cli.groups import new_command
 from tabyard.cli.locking import locked
 from tabyard.cli.output import Mistake, note, say
 from tabyard.core.errors import SetupError, TabyardError
+from tabyard.core.logs import configure_logging
 from tabyard.core.settings import Settings
 
 if TYPE_CHECKING:
@@ -153,7 +154,9 @@ def rotate_master_key(
 
 
 def _settings(data_dir: str | None, database_url: str | None, blob_url: str | None) -> Settings:
-    return load_settings({"data_dir": data_dir, "database_url": database_url, "blob_url": blob_url})
+    settings = load_settings({"data_dir": data_dir, "database_url": database_url, "blob_url": blob_url})
+    configure_logging(settings)  # The log says why a blob store failed.
+    return settings
 
 
 def _existing_folder_locked(settings: Settings) -> contextlib.AbstractContextManager[None]:
