@@ -179,10 +179,10 @@ def test_every_value_survives_the_trip_through_postgresql_and_back(admin, folder
 def test_a_later_release_restores_into_the_old_schema_and_upgrades_it(
     admin, archive, folder, shared, tmp_path, monkeypatch
 ):
-    from tabyard.store import restoring
+    from tabyard.store import database, restoring
 
-    newest, later = rows.known_revisions()[-1], tmp_path / "migrations"
-    shutil.copytree(rows._VERSIONS.parent, later)
+    newest, later = database.known_revisions()[-1], tmp_path / "migrations"
+    shutil.copytree(database._VERSIONS.parent, later)
     (later / "versions" / "9999_later.py").write_text(
         f"from alembic import op\nrevision, down_revision = '9999', {newest!r}\n"
         "def upgrade():\n    op.execute('ALTER TABLE keys RENAME COLUMN name TO label')\n"
@@ -198,7 +198,7 @@ def test_a_later_release_restores_into_the_old_schema_and_upgrades_it(
             found = await connection.exec_driver_sql("SELECT label FROM keys WHERE id = 'a1'")
             return revision, found.scalar()
 
-    monkeypatch.setattr(rows, "_VERSIONS", later / "versions")
+    monkeypatch.setattr(database, "_VERSIONS", later / "versions")
     monkeypatch.setattr(restoring, "configure", configure)
     admin("backup", tmp_path / "late.zip", data_dir=folder).line()
     for source, target in ((archive, shared), (tmp_path / "late.zip", {"data_dir": tmp_path / "new"})):

@@ -15,8 +15,8 @@ from tabyard.sessions.records import Records, no_capacity
 from tabyard.sessions.steward import Steward
 from tabyard.sessions.upkeep import Upkeep
 from tabyard.store.database import Database
+from tabyard.store.tables.sessions import ONLY_NODE
 
-_ONLY_NODE = "local"
 _REFRESH_SECONDS = 1
 _RECHECK_SECONDS = 0.5
 _RECONCILE_SECONDS = 30
@@ -36,7 +36,7 @@ async def join_fleet(
 ) -> AsyncIterator[tuple[Fleet, Callable[[], Awaitable[int]]]]:
     """Yields the fleet, and this process's health check."""
     if host and not database.is_shared:
-        records.node_id = _ONLY_NODE
+        records.node_id = ONLY_NODE
         await upkeep.settle_after_crash()
         await records.offer_slots(settings.slots)
         alone = OneMachine(steward, host)

@@ -1,9 +1,7 @@
 """Builds the server's parts from the bottom up, and takes them down in the opposite order."""
 
 import contextlib
-import fcntl
-from collections.abc import AsyncIterator, Iterator
-from pathlib import Path
+from collections.abc import AsyncIterator
 
 from tabyard.accounts.members import Members
 from tabyard.accounts.providers import Providers
@@ -11,8 +9,8 @@ from tabyard.accounts.service import Accounts
 from tabyard.api.services import Services
 from tabyard.browser.launcher import Launcher
 from tabyard.browser.pool import Pool
+from tabyard.cli.locking import locked
 from tabyard.cli.roles import join_fleet
-from tabyard.core.errors import SetupError
 from tabyard.core.settings import Role, Settings
 from tabyard.core.tasks import Tasks
 from tabyard.credentials.service import Credentials
@@ -57,7 +55,7 @@ _RUN_SWEEP_SECONDS = 2
 @contextlib.asynccontextmanager
 async def open_services(settings: Settings, own_url: str | None = None) -> AsyncIterator[Services]:
     async with contextlib.AsyncExitStack() as stack:
-        stack.enter_context(_locked(settings.data_dir))
+        stack.enter_context(locked(settings.data_dir))
         database = await stack.enter_async_context(Database.open(settings.database))
         keyring = await Keyring.open(database, settings)
         blobs = Blobs(settings, keyring)
@@ -146,20 +144,3 @@ async def open_services(settings: Settings, own_url: str | None = None) -> Async
             put_away=put_away,
             idempotency=Idempotency(database, keyring, settings),
         )
-
-
-@contextlib.contextmanager
-def _locked(data_dir: Path) -> Iterator[None]:
-    try:
-        data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock = (data_dir / "lock").open("a")
-    except OSError as error:
-        raise SetupError(f"The data folder {data_dir} cannot be used: {error.strerror}.") from None
-    with lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise SetupError(
-                f"Another Tabyard is using {data_dir}. Stop it, or give another --data-dir."
-            ) from None
-        yield

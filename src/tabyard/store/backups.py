@@ -18,8 +18,9 @@ from pydantic import BaseModel
 from tabyard.core.errors import SetupError, TabyardError
 from tabyard.core.ids import now
 from tabyard.core.settings import MB, Settings
+from tabyard.store.database import known_revisions
 from tabyard.store.keyring import sync_to_disk
-from tabyard.store.rows import BATCH, Rows, known_revisions
+from tabyard.store.rows import BATCH, Rows
 from tabyard.store.sealing import DATA_DAMAGED
 from tabyard.store.snapshots import PAUSE_SECONDS, Contents, Snapshot, take_snapshot
 

@@ -95,7 +95,7 @@ class Database:
 
     async def _migrate(self) -> None:
         name = "The database" if self.is_shared else str(self._location)
-        known = sorted(script.name.partition("_")[0] for script in _VERSIONS.glob("[0-9]*.py"))
+        known = known_revisions()
         try:
             current = await self._version() or await self._create(known[-1])
         except Exception as error:
@@ -130,6 +130,10 @@ class Database:
                 await transaction.run_sync(tables.create_all, checkfirst=False)
             await transaction.execute(insert(_VERSION).values(version_num=latest))
         return latest
+
+
+def known_revisions() -> list[str]:
+    return sorted(script.name.partition("_")[0] for script in _VERSIONS.glob("[0-9]*.py"))
 
 
 async def _version(connection: AsyncConnection) -> str | None:

@@ -19,10 +19,8 @@ from tabyard.store.migrations.upgrade import configure
 from tabyard.store.rows import VERSION_TABLE, PlainTable, connected, describe, table_names, tables_at
 from tabyard.store.snapshots import Source, sealed_blobs
 from tabyard.store.tables import metadata
-from tabyard.store.tables.sessions import sessions, slots
+from tabyard.store.tables.sessions import ONLY_NODE, sessions, slots
 
-# One machine settles this node's sessions as it starts. A cluster has no such node, and so does the same.
-_ONLY_NODE = "local"
 _FOREIGN_KEYS = text(
     "SELECT conrelid::regclass::text, quote_ident(conname), pg_get_constraintdef(oid) FROM pg_constraint "
     "WHERE contype = 'f' AND conrelid = to_regclass(quote_ident(:name))"
@@ -84,8 +82,9 @@ async def _load_rows(source: Source, connection: AsyncConnection) -> None:
             await _load_table(source, connection, tables[name], expected)
     await connection.run_sync(lambda plain: command.upgrade(configure(plain), "head"))
     await connection.execute(delete(slots).where(slots.c.session_id.is_(None)))
+    # One machine settles this node's sessions as it starts. A cluster lacks it, and so does the same.
     for table in (slots, sessions):
-        await connection.execute(update(table).where(table.c.node_id.is_not(None)).values(node_id=_ONLY_NODE))
+        await connection.execute(update(table).where(table.c.node_id.is_not(None)).values(node_id=ONLY_NODE))
 
 
 async def _load_table(source: Source, connection: AsyncConnection, table: PlainTable, expected: int) -> None:
@@ -110,7 +109,7 @@ async def _references_checked_afterwards(
     if connection.dialect.name == "sqlite":
         yield
         if broken := (await connection.exec_driver_sql("PRAGMA foreign_key_check")).first():
-            raise SetupError(f"A row of the table {broken[0]} refers to one that {broken[2]} lacks.")
+            raise SetupError(f"A row of the table {broken.table} refers to one that {broken.parent} lacks.")
         return
     keys = [key for name in tables for key in await connection.execute(_FOREIGN_KEYS, {"name": name})]
     for table, name, _ in keys:

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from tabyard.core.errors import SetupError
+from tabyard.store.database import known_revisions
 from tabyard.store.engines import make_engine
 from tabyard.store.tables import metadata
 
@@ -22,7 +23,6 @@ _Convert = Callable[[Any], Any]
 
 BATCH = 500
 VERSION_TABLE = "alembic_version"
-_VERSIONS = Path(__file__).parent / "migrations" / "versions"
 # A JSON column travels as its text, which keeps JSON's null apart from SQL's.
 _FORMS: dict[type[Any], tuple[_Convert, _Convert]] = {
     sa.JSON: (str, lambda text: sa.JSON.NULL if text == "null" else json.loads(text)),
@@ -76,10 +76,6 @@ def _plain_type(kind: sa.types.TypeEngine[Any]) -> sa.types.TypeEngine[Any]:
     if isinstance(kind, sa.JSON):
         return sa.JSON(none_as_null=True)
     return next((base() for base in _FORMS if isinstance(kind, base)), kind)
-
-
-def known_revisions() -> list[str]:
-    return sorted(script.name.partition("_")[0] for script in _VERSIONS.glob("[0-9]*.py"))
 
 
 async def tables_at(connection: AsyncConnection, revision: str) -> dict[str, PlainTable]:

@@ -14,6 +14,8 @@ from sqlalchemy import (
 
 from tabyard.store.tables.columns import Moment, Serial, metadata
 
+ONLY_NODE = "local"
+"""The ID of the one node of an installation on SQLite."""
 _FREE = text("session_id IS NULL")
 _NAMED = text("name IS NOT NULL AND ended_at IS NULL")
 
