@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import glob
+import re
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterator
 from datetime import timedelta
 from pathlib import Path
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 log = structlog.get_logger()
 
 _PART_BYTES = 5 * MB  # The smallest part that S3 takes.
+_SILENCE = timedelta(seconds=20)  # It also bounds the upload of one part.
 
 
 class Blobs:
@@ -80,7 +82,9 @@ class Blobs:
         with _as_refusal():
             try:
                 found = await store.get_async(key)
-            except FileNotFoundError:
+            except FileNotFoundError as error:
+                if _s3_code(error) == "NoSuchBucket":  # A wrong setting must not condemn what is stored.
+                    raise
                 raise DATA_DAMAGED(f"The stored data at {key} is missing from the blob store.") from None
             async for sealed in found.stream(min_chunk_size=2 * CHUNK_BYTES):
                 yield bytes(sealed)
@@ -110,6 +114,7 @@ class Blobs:
             client_options={
                 "allow_http": True,
                 "connect_timeout": timedelta(seconds=5),
+                "read_timeout": _SILENCE,
                 "timeout": timedelta(minutes=10),
             },
             retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)},
@@ -123,10 +128,17 @@ def _as_refusal() -> Iterator[None]:
     except TabyardError:
         raise
     except Exception as error:
-        log.warning("the blob store failed", cause=str(error).partition("\n")[0][:500])
+        cause = str(error).partition("\n")[0].partition("<?xml")[0][:500]
+        log.warning("the blob store failed", cause=cause + _s3_code(error))
         raise STORE_UNAVAILABLE(
             "The blob store cannot be reached, or has no room. Try again.", retry_after=2
         ) from error
+
+
+def _s3_code(error: Exception) -> str:
+    """Such as SignatureDoesNotMatch. The rest of S3's answer can repeat the request's credentials."""
+    found = re.search(r"<Code>(\w+)</Code>", str(error))
+    return found[1] if found else ""
 
 
 def _sync(path: Path) -> None:
