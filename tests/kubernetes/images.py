@@ -10,6 +10,7 @@ import re
 import shutil
 import sys
 import sysconfig
+import tomllib
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -99,7 +100,11 @@ def _debian_files(wanted):
 
 
 def _python_files():
-    files, seen, queue = set(), set(), [Requirement("tabyard[agent]")]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    direct = [*project["dependencies"], *project["optional-dependencies"]["agent"]]
+    metadata = importlib.metadata.distribution("tabyard")
+    files = {Path(file.locate()) for file in metadata.files if file.name == "METADATA"}
+    seen, queue = set(), list(map(Requirement, direct))
     while queue:
         wanted = queue.pop()
         for extra in {"", *wanted.extras}:
@@ -107,9 +112,7 @@ def _python_files():
                 continue
             seen.add((wanted.name, extra))
             package = importlib.metadata.distribution(wanted.name)
-            # Not its programs, nor the file that points an editable install at the checkout.
-            kept = [file for file in package.files if file.parts[0] != ".." and file.suffix != ".pth"]
-            files.update(Path(file.locate()) for file in kept)
+            files.update(Path(file.locate()) for file in package.files if file.parts[0] != "..")
             for needed in map(Requirement, package.requires or ()):
                 if not needed.marker or needed.marker.evaluate({"extra": extra}):
                     queue.append(needed)
@@ -127,7 +130,8 @@ def _pack(folder, tag, config):
         digest = hashlib.file_digest(layer, "sha256").hexdigest()
     rootfs = {"type": "layers", "diff_ids": [f"sha256:{digest}"]}
     architecture = run("dpkg", "--print-architecture").strip()
-    write(folder / "config.json", dict(architecture=architecture, os="linux", config=config, rootfs=rootfs))
+    platform = {"architecture": architecture, "os": "linux"}
+    write(folder / "config.json", platform | {"config": config, "rootfs": rootfs})
     write(folder / "manifest.json", [{"Config": "config.json", "RepoTags": [tag], "Layers": ["layer.tar"]}])
     parts = ("manifest.json", "config.json", "layer.tar")
     run("tar", "-cf", folder / "image.tar", "-C", folder, "--remove-files", *parts)

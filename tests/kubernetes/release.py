@@ -64,10 +64,14 @@ class Release:
         self._kubernetes.kubectl("rollout", "restart", *_DEPLOYMENTS)
         self.settle()
 
-    def settle(self):
+    def scale_nodes(self, count):
+        self._kubernetes.kubectl("scale", "deployment/tabyard-node", f"--replicas={count}")
+        self.settle(count)
+
+    def settle(self, nodes=2):
         for deployment in _DEPLOYMENTS:
             self._kubernetes.kubectl("rollout", "status", deployment, "--timeout=300s")
-        wait(lambda: len(self._kubernetes.items("pods")) == 4, "the old pods to go")
+        wait(lambda: len(self._kubernetes.items("pods")) == 2 + nodes, "the old pods to go")
 
     def pods(self, role):
         return self._kubernetes.items("pods", "--selector", f"app.kubernetes.io/component={role}")

@@ -6,6 +6,7 @@ import os
 import ssl
 import time
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
 
 import httpx2
 from playwright.sync_api import Error as PlaywrightError
@@ -26,6 +27,7 @@ class Trial:
             self.optional_parts,
             self.steel_and_playwright,
             self.confinement,
+            self.no_nodes,
             self.rolling_restart,
             self.bucket_outage,
             self.node_loss,
@@ -89,6 +91,16 @@ class Trial:
         self._steel.sessions.release(session.id)
         return "Chrome's own sandbox is on, and a session reads neither the pod's key nor its environment"
 
+    def no_nodes(self):
+        self._pass_probe("node", "livenessProbe")
+        self._release.scale_nodes(0)
+        assert self._http.get("/healthz").status_code == 503
+        self._pass_probe("gateway", "readinessProbe")
+        refused = self._http.post("/v1/sessions", json={})
+        assert (refused.status_code, refused.json()["code"]) == (503, "no_capacity"), refused.text
+        self._release.scale_nodes(2)
+        return "gateways stay ready, and answer 503 no_capacity"
+
     def rolling_restart(self):
         sessions = [self._signed_in() for _ in range(3)]
         old, answers = self._pod_names(), []
@@ -143,17 +155,20 @@ class Trial:
         began = time.monotonic()
         self._kubernetes.kill(doomed)
         # The Service goes on naming the dead machine's gateway until Kubernetes notices.
-        with self._client(f"http://{survivor['status']['podIP']}:7420") as http:
+        address = f"{survivor['status']['podIP']}:7420"
+        with self._client(f"http://{address}") as http:
             wait(lambda: self._read(plain, http)["status"] == "failed", "the session to fail")
             lost = time.monotonic() - began
             assert self._read(plain, http)["releaseReason"] == "node_lost"
             wait(lambda: self._read(sturdy, http).get("recoveredAt"), "the other to recover")
-        wait(lambda: self._reconnects(sturdy), "its old URL to work")
+        self._check_signed_in(sturdy, through=address)
         back = time.monotonic() - began
         wait(lambda: self._ready_gateways() == 1, "the Service to drop the dead gateway")
+        dropped = time.monotonic() - began
+        wait(lambda: self._reconnects(sturdy), "its old URL to work")
         return (
             f"node_lost after {lost:.1f} s; the recovering session was back elsewhere, signed in, after "
-            f"{back:.1f} s; the Service dropped the dead gateway after {time.monotonic() - began:.0f} s"
+            f"{back:.1f} s; the Service dropped the dead gateway after {dropped:.0f} s"
         )
 
     def _client(self, url):
@@ -163,8 +178,10 @@ class Trial:
         return (http or self._http).get(f"/v1/sessions/{session.id}").raise_for_status().json()
 
     @contextlib.contextmanager
-    def _page(self, session):
-        with contextlib.closing(self._playwright.chromium.connect_over_cdp(session.websocket_url)) as browser:
+    def _page(self, session, through=None):
+        url = urlsplit(session.websocket_url)
+        url = url._replace(netloc=through or url.netloc).geturl()
+        with contextlib.closing(self._playwright.chromium.connect_over_cdp(url)) as browser:
             yield browser.contexts[0].pages[0]
 
     def _signed_in(self, **options):
@@ -174,8 +191,8 @@ class Trial:
             page.evaluate("id => document.cookie = `who=${id}`", session.id)
         return session
 
-    def _check_signed_in(self, session):
-        with self._page(session) as page:
+    def _check_signed_in(self, session, through=None):
+        with self._page(session, through) as page:
             page.wait_for_url(self._site.url(f"/?{session.id}"))
             assert page.evaluate("document.cookie") == f"who={session.id}"
 
@@ -185,6 +202,11 @@ class Trial:
         except PlaywrightError as error:
             raise ConnectionError(error.message.partition("\n")[0]) from None
         return True
+
+    def _pass_probe(self, role, probe):
+        for pod in self._release.pods(role):
+            command = pod["spec"]["containers"][0][probe]["exec"]["command"]
+            self._kubernetes.kubectl("exec", pod["metadata"]["name"], "--", *command)
 
     def _pod_names(self):
         return {pod["metadata"]["name"] for pod in self._kubernetes.items("pods")}
