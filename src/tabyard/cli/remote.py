@@ -107,9 +107,9 @@ def given(**fields: object) -> dict[str, object]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def pairs(written: list[str], flag: str) -> dict[str, str]:
+def pairs(written: list[str], flag: str, example: str = "job=crawl") -> dict[str, str]:
     if not all("=" in pair for pair in written):
-        raise Mistake(f"A {flag} is not a pair. Write it like name=value.")
+        raise Mistake(f"A {flag} is not a pair. Write it like {example}.")
     return dict(pair.split("=", 1) for pair in written)
 
 

@@ -97,6 +97,7 @@ class LocalHost:
         if (tenant := self._tenants.pop(session_id, None)) is None:
             return
         if self.is_fenced:  # It may be running elsewhere by now, so it gets no last moment.
+            await tenant.browser.chrome.relay.close()  # Its processes may stir as their parent dies.
             tenant.browser.chrome.kill()
         tenant.evict()
         for link in tuple(tenant.links):
