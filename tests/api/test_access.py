@@ -135,7 +135,9 @@ async def test_each_route_refuses_whoever_lacks_what_it_needs(server, call):
     neighbour = await server.new_key("neighbour", sorted(SCOPES))
     wrong = []
     for route, needs in TABLE.items():
-        tries = [] if needs == "nothing" else [("no key", None, 401)]
+        if needs == "nothing":
+            continue
+        tries = [("no key", None, 401)]
         tries += [(f"no {scope}", without[scope], 403) for scope in needs.split() if scope in without]
         if needs == "token":
             tries.append(("a key in place of a token", server.key, 401))

@@ -59,7 +59,9 @@ def add(
             "Give --key - and the key on standard input. An argument shows in the list of processes."
         )
     shared = [each.strip() for listed in projects or [] for each in listed.split(",")]
-    body = given(kind=kind, name=name, projects=shared or None, fields=pairs(field or [], "--field", "region=eu"))
+    body = given(
+        kind=kind, name=name, projects=shared or None, fields=pairs(field or [], "--field", "region=eu")
+    )
     with calling(project) as server:
         made = server.request("POST", "/v1/admin/providers", body=body | {"key": secret_from_input("Key")})
     if as_json:
