@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from tabyard.core.errors import TabyardError
 from tabyard.tools.catalog import TOOLS
 from tabyard.tools.excerpts import excerpt, preview, size
-from tabyard.tools.highlights import highlights
+from tabyard.tools.highlights import answer, highlights
 from tabyard.tools.redaction import Redactor
 from tabyard.tools.requests import Redaction, ResultCall, parse
 
@@ -39,7 +39,23 @@ def test_redaction(text, redacted):
 
 def test_redaction_keeps_to_its_entities_and_style():
     redactor = Redactor(Redaction(entities=["EMAIL"], replace_style="mask"))
-    assert redactor.value({"a": ["x@y.de +1 415 555 0132", 1]}) == {"a": ["****** +1 415 555 0132", 1]}
+    assert redactor.value({"a": ["x@y.de +1 415 555 0132", 1]}) == {"a": ["[REDACTED] +1 415 555 0132", 1]}
+
+
+@pytest.mark.parametrize(
+    ("style", "left"),
+    [
+        ("tag", "token=<SECRET> <EMAIL> <EMAIL>"),
+        ("mask", "token=[REDACTED] [REDACTED] [REDACTED]"),
+        ("remove", "token=  "),
+    ],
+)
+def test_redaction_counts_each_find_once(style, left):
+    result = Redactor(Redaction(replace_style=style)).result(
+        {"a": "token=tby_0123456789abcdefgh x@y.de z@y.de"}
+    )
+    counted = {"entities": {"SECRET": 1, "EMAIL": 2}, "count": 3, "mode": "fast"}
+    assert result == {"a": left, "redaction": counted}
 
 
 @given(st.text(min_size=1))
@@ -68,3 +84,11 @@ def test_highlights_are_verbatim_and_best_first():
     assert found[0]["text"] == "Fees for boats are low."
     assert {each["kind"] for each in found} == {"sentence", "table_row", "code_block"}
     assert all(markdown[each["offset"] :][: each["length"]] == each["text"] for each in found)
+
+
+def test_an_answer_is_its_best_passages_or_is_not_grounded():
+    markdown = "Boats sail. " * 9 + "Fees for boats are low."
+    found = answer(markdown, "What are the fees for boats?")
+    assert found["text"].splitlines() == ["Fees for boats are low.", *["Boats sail."] * 4]
+    assert (found["grounded"], len(found["evidence"])) == (True, 5)
+    assert answer(markdown, "Zebras?") == {"text": "", "grounded": False, "evidence": []}

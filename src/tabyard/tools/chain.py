@@ -8,7 +8,7 @@ from tabyard.core.actions import Action, Navigate, Screenshot
 from tabyard.core.errors import TabyardError
 from tabyard.core.settings import Settings
 from tabyard.core.spec import BrowserSpec, Dimensions, Kind
-from tabyard.page.agent.replies import Acted
+from tabyard.page.agent.replies import Acted, Outcome
 from tabyard.page.navigation import web_address
 from tabyard.sessions.service import Sessions
 from tabyard.tools.answers import Data, action_report, first_failure, http_error, present, written
@@ -63,6 +63,7 @@ class _Chain:
         self._wanted = Wanted(call.formats)
         self._steps: list[Acted] = []
         self._states: list[Data] = []
+        self._navigations: list[Data] = []
         self._form_actions = 0
 
     async def run(self, url: str) -> Data:
@@ -70,6 +71,7 @@ class _Chain:
         arrival = await self._visit.act([Navigate(url=url)], look=False)
         if failed := first_failure(arrival.outcomes):
             raise as_refusal(failed, "url")
+        self._navigations.append({"url": url, "finalUrl": arrival.url, "httpStatus": arrival.http_status})
         await self._act()
         acted = _joined(self._steps)
         report = action_report(acted, self._form_actions + len(call.actions))
@@ -84,6 +86,7 @@ class _Chain:
         if "error" in page and report["success"]:
             report |= {"success": False, "error": page["error"], "code": page["code"]}
         place = {"sessionId": self._visit.session.id, "url": url, "finalUrl": acted.url}
+        report["navigations"] = self._navigations
         return {"content": {}, **page, **report["stats"], **place, **report}
 
     async def _act(self) -> None:
@@ -91,6 +94,8 @@ class _Chain:
         async for action in self._actions():
             step = await self._visit.act([action])
             self._steps.append(step)
+            if navigation := _navigation(action, step.outcomes[0]):
+                self._navigations.append(navigation)
             if call.capture_intermediate_states:
                 page = await self._read()
                 state = {name: page[name] for name in ("content", "error") if name in page}
@@ -128,6 +133,15 @@ class _Chain:
                 del structured["metadata"]
         metadata = written(page.reading.metadata) if options.include_metadata else {}
         return {"title": page.title, "content": content, "metadata": metadata}
+
+
+def _navigation(action: Action, outcome: Outcome) -> Data | None:
+    """The document that the action loaded, if it loaded one."""
+    moved = (outcome.result or {}).get("navigation")
+    if not isinstance(moved, dict) or moved["sameDocument"]:
+        return None
+    arrived = {"url": moved["url"], "finalUrl": moved["url"], "httpStatus": moved.get("httpStatus")}
+    return arrived | ({"url": action.url} if isinstance(action, Navigate) else {"trigger": action.type})
 
 
 def _joined(steps: Sequence[Acted]) -> Acted:

@@ -15,6 +15,7 @@ _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 _LINK_TARGET = re.compile(r"\]\([^()\s]*\)")
 _SATURATION = 1.2
 _LENGTH_WEIGHT = 0.75
+_EVIDENCE_PASSAGES = 5
 
 
 def highlights(markdown: str, query: str, most: int) -> list[Data]:
@@ -35,6 +36,13 @@ def highlights(markdown: str, query: str, most: int) -> list[Data]:
             {"text": text, "kind": kind, "offset": start, "length": len(text), "score": round(score, 3)}
         )
     return heapq.nlargest(most, ranked, key=lambda each: each["score"])
+
+
+def answer(markdown: str, question: str) -> Data:
+    """No model writes it: the answer is its own evidence, a passage to a line."""
+    evidence = highlights(markdown, question, _EVIDENCE_PASSAGES)
+    text = "\n".join(passage["text"] for passage in evidence)
+    return {"text": text, "grounded": bool(evidence), "evidence": evidence}
 
 
 def _words(text: str) -> list[str]:

@@ -1,14 +1,18 @@
 """Takes personal data out of a result, by its shape. Names and street addresses have none."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from tabyard.tools.answers import Data
 from tabyard.tools.requests import NO_MODEL, Entity, PageRequest, Redaction, unavailable
 
 # A search holds the interpreter's lock throughout, so a long text is searched in parts.
 _PART = re.compile(r".{1,50000}[^\n]{0,50000}", re.DOTALL)
+# Holds a find's place until every rule has run. Were it gone, `token=` would claim the next word.
+_GAP = "<\0>"
 
 
 def _is_card(text: str) -> bool:
@@ -58,12 +62,19 @@ class Redactor:
             raise unavailable("redact_pii.mode", NO_MODEL)
         self._style = asked.replace_style
         self._rules = [rule for rule in _RULES if rule.entity in asked.entities or not asked.entities]
+        self._found: Counter[Entity] = Counter()
 
     @classmethod
     def asked_by(cls, call: PageRequest) -> "Redactor | None":
         if call.redact_pii is False:
             return None
         return cls(Redaction() if call.redact_pii is True else call.redact_pii)
+
+    def result(self, data: Data) -> Data:
+        """Redacted, and with a count of what was taken out."""
+        redacted: Data = self.value(data)
+        report = {"entities": dict(self._found), "count": self._found.total(), "mode": "fast"}
+        return redacted | {"redaction": report}
 
     def value(self, value: Any) -> Any:
         match value:
@@ -78,8 +89,8 @@ class Redactor:
 
     def text(self, text: str) -> str:
         if any(rule.entity == "SECRET" for rule in self._rules):
-            text = _PRIVATE_KEY.sub(lambda found: self._stand_in("SECRET", found[0]), text)
-        return "".join(self._parts(text))
+            text = _PRIVATE_KEY.sub(lambda _: self._stand_in("SECRET"), text)
+        return "".join(self._parts(text)).replace(_GAP, "[REDACTED]" if self._style == "mask" else "")
 
     def _parts(self, text: str) -> Iterator[str]:
         for found in _PART.finditer(text):
@@ -92,9 +103,10 @@ class Redactor:
         def replace(found: re.Match[str]) -> str:
             kept = found.groupdict().get("keep") or ""
             secret = found[0][len(kept) :]
-            return kept + self._stand_in(rule.entity, secret) if rule.confirm(secret) else found[0]
+            return kept + self._stand_in(rule.entity) if rule.confirm(secret) else found[0]
 
         return re.sub(rule.pattern, replace, text)
 
-    def _stand_in(self, entity: Entity, secret: str) -> str:
-        return {"tag": f"<{entity}>", "mask": "*" * len(secret), "remove": ""}[self._style]
+    def _stand_in(self, entity: Entity) -> str:
+        self._found[entity] += 1
+        return f"<{entity}>" if self._style == "tag" else _GAP

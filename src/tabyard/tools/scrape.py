@@ -1,7 +1,5 @@
 """scrape: one page, in the formats that were asked for."""
 
-import asyncio
-
 from tabyard.accounts.callers import Caller
 from tabyard.core.actions import Navigate
 from tabyard.core.errors import INVALID_REQUEST
@@ -13,26 +11,25 @@ from tabyard.sessions.service import Sessions
 from tabyard.tools.answers import Data, first_failure, http_error
 from tabyard.tools.content import Wanted
 from tabyard.tools.errors import TARGET_HTTP_ERROR, UNSUPPORTED_FORMAT, as_refusal
-from tabyard.tools.highlights import highlights
-from tabyard.tools.redaction import Redactor
+from tabyard.tools.highlights import answer, highlights
 from tabyard.tools.requests import NO_EVASION, NO_MODEL, QueryFormat, ScrapeCall, required, unavailable
 from tabyard.tools.visits import visiting
 
-_REFUSED = {
-    "screenshot": "use a screenshot action of scrape_with_actions",
-    "json-schema": NO_MODEL,
-    "question": f"{NO_MODEL}. Use highlights",
-}
+_REFUSED = {"screenshot": "use a screenshot action of scrape_with_actions", "json-schema": NO_MODEL}
+# The first of each is required.
+_SEARCH_FIELDS = {"highlights": ("query", "max_highlights"), "question": ("question",)}
 
 
 async def scrape(
     sessions: Sessions, settings: Settings, caller: Caller, call: ScrapeCall, warnings: list[str]
 ) -> Data:
+    """The page's own formats. `with_passages` adds the rest."""
     if call.escalate_engine == "camoufox":
         raise unavailable('escalate_engine "camoufox"', NO_EVASION, param="escalate_engine")
-    url, search = web_address(call.url), _checked_search(call)
-    named = [each for each in call.formats if isinstance(each, str)]
-    wanted = Wanted([*named, "markdown"] if search else named, call.only_main_content)
+    url = web_address(call.url)
+    _check_formats(call)
+    sources = [each if isinstance(each, str) else "markdown" for each in call.formats]
+    wanted = Wanted(sources, call.only_main_content)
     spec, patience = BrowserSpec(kind=sessions.quick_kind()), round(settings.page_load_seconds * 1000)
     async with visiting(sessions, caller, spec, patience, call.respect_robots) as visit:
         arrival = await visit.act([Navigate(url=url, wait_until="load")], look=False)
@@ -41,34 +38,43 @@ async def scrape(
         if error := http_error(arrival):
             raise TARGET_HTTP_ERROR(error, param="url")
         page = await visit.read(wanted.sources)
-    formats = await wanted.of(page)
-    if search:
-        markdown = formats["markdown"] if "markdown" in named else formats.pop("markdown")
-        # Offsets must fit the markdown as the caller receives it.
-        if redactor := Redactor.asked_by(call):
-            markdown = await asyncio.to_thread(redactor.text, markdown)
-        formats["highlights"] = await asyncio.to_thread(
-            highlights, markdown, search.query or "", search.max_highlights
-        )
-    data: Data = {"url": page.url, "formats": formats, "scraped_at": now().isoformat()}
+    data: Data = {"url": page.url, "formats": await wanted.of(page), "scraped_at": now().isoformat()}
     if call.escalate:
         data["escalated"] = False
         warnings.append("escalate had nothing to add: every page is rendered in Chrome, without stealth.")
     return data
 
 
-def _checked_search(call: ScrapeCall) -> QueryFormat | None:
-    search = None
+def with_passages(data: Data, call: ScrapeCall) -> Data:
+    """This follows redaction, since offsets must fit the markdown as the caller receives it."""
+    formats = {name: value for name, value in data["formats"].items() if name in call.formats}
+    for search in (each for each in call.formats if isinstance(each, QueryFormat)):
+        markdown = data["formats"]["markdown"]
+        if search.query:
+            formats["highlights"] = highlights(markdown, search.query, search.max_highlights)
+        if search.question:
+            formats["answer"] = answer(markdown, search.question)
+    return data | {"formats": formats}
+
+
+def _check_formats(call: ScrapeCall) -> None:
+    searches = set()
     for position, each in enumerate(call.formats):
-        field, name = f"formats[{position}]", each if isinstance(each, str) else each.type
-        if name in _REFUSED:
-            raise UNSUPPORTED_FORMAT(f"The {name} format is not available: {_REFUSED[name]}.", param=field)
+        field = f"formats[{position}]"
         if isinstance(each, QueryFormat):
-            if each.mode == "model" or each.question:
-                raise unavailable(f"{field}.{'question' if each.question else 'mode'}", NO_MODEL)
-            if not each.query:
-                raise required(f"{field}.query", "highlights")
-            if search:
-                raise INVALID_REQUEST("formats should have at most 1 highlights item.", param=field)
-            search = each
-    return search
+            _check_search(each, field)
+            if each.type in searches:
+                raise INVALID_REQUEST(f"formats should have at most 1 {each.type} item.", param=field)
+            searches.add(each.type)
+        elif each in _REFUSED:
+            raise UNSUPPORTED_FORMAT(f"The {each} format is not available: {_REFUSED[each]}.", param=field)
+
+
+def _check_search(search: QueryFormat, field: str) -> None:
+    if search.mode == "model":
+        raise unavailable(f"{field}.mode", NO_MODEL)
+    taken, given = _SEARCH_FIELDS[search.type], search.model_dump(exclude_defaults=True, exclude={"type"})
+    if taken[0] not in given:
+        raise required(f"{field}.{taken[0]}", search.type)
+    if stray := next((f"{field}.{name}" for name in given if name not in taken), None):
+        raise INVALID_REQUEST(f"{stray} is not a field that {search.type} takes.", param=stray)

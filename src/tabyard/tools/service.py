@@ -23,7 +23,7 @@ from tabyard.tools.opening import Opener
 from tabyard.tools.redaction import Redactor
 from tabyard.tools.requests import ChainCall, PageRequest, ResultCall, ScrapeCall, SessionCall, parse
 from tabyard.tools.results import Results
-from tabyard.tools.scrape import scrape
+from tabyard.tools.scrape import scrape, with_passages
 from tabyard.usage.ledger import Ledger
 from tabyard.usage.meters import Account, Meter
 
@@ -95,9 +95,11 @@ class Tools:
         # Not to be redacted, nor kept where another key could read it.
         link = {LINK: data.pop(LINK)} if LINK in data else {}
         if redactor:
-            data = await asyncio.to_thread(redactor.value, data)
+            data = await asyncio.to_thread(redactor.result, data)
             if any(pictures.values()):
                 warnings.append("redact_pii does not reach into screenshots.")
+        if isinstance(call, ScrapeCall):
+            data = await asyncio.to_thread(with_passages, data, call)
         data = await self._fitted(caller, call, data)
         return ToolResult(
             data | pictures | link, OPERATION_CREDITS[operation] if operation else tool.credits, warnings

@@ -38,8 +38,8 @@ def check(short, full, definitions, path):
         ]
         assert alike, path
         choices = {choice for form in alike for choice in form.get("enum", [form.get("const")])} - {None}
-        refused = {"screenshot", "json-schema", "question"} if path.startswith("scrape.") else set()
-        assert set(own.get("enum", ())) == choices - refused, path
+        unlisted = {"screenshot", "json-schema", "question"} if path.startswith("scrape.") else set()
+        assert set(own.get("enum", ())) == choices - unlisted, path
         for bound in {"minimum", "maximum"} & own.keys():
             assert own[bound] == alike[0][bound], path
         if "items" in own:

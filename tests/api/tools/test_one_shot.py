@@ -1,7 +1,7 @@
 import json
 import threading
 
-from tests.support.site import Site
+from tests.support.site import Reply, Site
 from tests.support.tools import SIGN_IN, ToolClient
 from tests.support.waiting import PATIENCE
 
@@ -29,6 +29,24 @@ async def test_a_chain_acts_on_its_own_snapshot(tools, login_url):
     assert data["finalUrl"].endswith("/home")
     assert data["content"]["extracted"] == {"greeting": ["Welcome, Ada"]}
     assert [state["title"] for state in data["intermediateStates"]][::4] == ["Sign in", "Dashboard"]
+
+
+async def test_a_chain_lists_the_documents_that_it_loaded(tools, site):
+    links = site.add("/links", "<a id=here href=#top>Top</a> <a id=away href=/missing>Away</a>")
+    moved = site.add("/moved", Reply(status=302, headers={"Location": "/links"}))
+    actions = [
+        {"type": "navigate", "url": moved},
+        *({"type": "click", "selector": s} for s in ("#here", "#away")),
+    ]
+
+    data = await tools.call("scrape_with_actions", url=site.url(), actions=actions, screenshotOnError=False)
+
+    missing = site.url("/missing")
+    assert data["navigations"] == [
+        {"url": site.url(), "finalUrl": site.url(), "httpStatus": 200},
+        {"url": moved, "finalUrl": links, "httpStatus": 200},
+        {"url": missing, "finalUrl": missing, "httpStatus": 404, "trigger": "click"},
+    ]
 
 
 async def test_a_failed_chain_is_replayed_and_photographed(tools, site):
@@ -76,6 +94,16 @@ async def test_scraping_in_every_format_with_redaction(tools, site):
     assert found["links"] == [{"href": site.url("/shop"), "text": "Shop"}]
     assert found["metadata"]["description"] == "Boats"
     assert "ada@" not in json.dumps(data)
+    assert data["redaction"] == {"entities": {"EMAIL": 4}, "count": 4, "mode": "fast"}
+
+
+async def test_a_question_is_answered_with_the_pages_own_words(tools, site):
+    question = {"type": "question", "question": "How much does a mooring cost?"}
+
+    data = await tools.call("scrape", url=site.add("/a", ARTICLE), formats=[question])
+
+    assert data["formats"].keys() == {"answer"}
+    assert data["formats"]["answer"]["text"].splitlines()[0] == "A mooring costs 40 euros."
 
 
 async def test_scraping_refuses_error_pages_and_closed_addresses(tools, site):

@@ -6,6 +6,7 @@ URL = "about:blank"
 WAIT = {"type": "wait", "duration": 0}
 OPEN = {"operation": "open", "url": URL}
 CHAIN = {"url": URL, "actions": [WAIT]}
+QUESTION = {"type": "question", "question": "Why?"}
 
 
 @pytest.mark.parametrize(
@@ -34,6 +35,10 @@ CHAIN = {"url": URL, "actions": [WAIT]}
         ),
         ("scrape", {"url": URL, "escalate_engine": "camoufox"}, "escalate_engine"),
         ("scrape", {"url": URL, "formats": [{"type": "highlights"}]}, "formats[0].query"),
+        ("scrape", {"url": URL, "formats": [{"type": "question"}]}, "formats[0].question"),
+        ("scrape", {"url": URL, "formats": [QUESTION | {"query": "why"}]}, "formats[0].query"),
+        ("scrape", {"url": URL, "formats": [QUESTION | {"mode": "model"}]}, "formats[0].mode"),
+        ("scrape", {"url": URL, "formats": [QUESTION, QUESTION]}, "formats[1]"),
         ("scrape", {"url": URL, "max_inline_chars": 999}, "max_inline_chars"),
         ("read_result", {"handle": "res_1", "operation": "search"}, "query"),
     ],
@@ -42,8 +47,8 @@ async def test_a_bad_field_is_named(tools, tool, body, field):
     assert await tools.refusal(tool, **body) == (400, "VALIDATION_ERROR", field)
 
 
-async def test_a_question_is_refused_by_name(tools):
-    formats = ["text", {"type": "question", "question": "Why?"}]
+async def test_a_format_that_needs_a_model_is_refused_by_name(tools):
+    formats = ["text", "json-schema"]
     assert await tools.refusal("scrape", url=URL, formats=formats) == (
         400,
         "UNSUPPORTED_FORMAT",

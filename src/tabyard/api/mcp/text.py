@@ -8,7 +8,7 @@ Data = Mapping[str, Any]
 
 _BOOKKEEPING = frozenset(
     {
-        *("success", "operation", "stealth", "engine", "extractionMethod", "scraped_at"),
+        *("success", "operation", "stealth", "engine", "extractionMethod", "scraped_at", "navigations"),
         *("createdAt", "lastUsedAt", "expiresAt", "idleExpiresAt", "executionTime", "timestamp"),
         *(
             "stats",
