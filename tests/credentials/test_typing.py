@@ -18,6 +18,7 @@ from tests.support.credentials import (
 )
 from tests.support.profiles import site_profile
 from tests.support.recordings import events_of
+from tests.support.sessions import create
 from tests.support.tools import ToolClient
 from tests.support.waiting import until
 
@@ -195,17 +196,34 @@ async def test_a_code_goes_into_one_box_or_six(act, site, credential, fields):
     assert 'value="••••••••"' in acted["actionResults"][2]["result"]["tree"]
 
 
-async def test_hibernation_and_forks_keep_it_and_deleting_takes_it_away(act, http, site, browser, credential):
+async def test_hibernation_keeps_it_and_deleting_takes_it_away(act, http, site, browser, credential):
     sign_in = [go_to(site.add("/login", FORM)), typing(credential), GO]
     (await http.post(f"/v1/sessions/{browser['id']}/hibernate")).raise_for_status()
     await act(*sign_in)
-    forked = (await http.post(f"/v1/sessions/{browser['id']}/fork", json={})).raise_for_status().json()
-    await act(*sign_in, session=forked["sessions"][0])
-    assert posted(site) == [{"pass": PASSWORD}] * 2
+    assert posted(site) == [{"pass": PASSWORD}]
 
     await http.delete(f"/v1/credentials/{credential}")
     assert codes(await act(*sign_in)) == [None, REFUSED]
     assert_hidden(await act(go_to(site.add("/old", f"<title>{html.escape(PASSWORD)}</title>"))))
+
+
+@pytest.mark.parametrize("given_by", ["id", "namespace"])
+async def test_a_fork_cannot_use_it_and_goes_on_hiding_it(tools, http, site, credential, given_by):
+    async def fork(source):
+        return (await http.post(f"/v1/sessions/{source['id']}/fork")).raise_for_status().json()["sessions"][0]
+
+    grant = {"id": {"tabyard": {"credentialIds": [credential]}}, "namespace": {"credentials": {}}}[given_by]
+    copy = await fork(await fork(await create(http, **grant)))
+    echo = site.add("/echo", f"<title>{html.escape(PASSWORD)}</title>{FORM}")
+    script = {"type": "executeJavaScript", "script": "document.title"}
+
+    acted = await tools.session(
+        "act", copy["id"], actions=[go_to(echo), typing(credential), script], continue_on_error=True
+    )
+
+    assert copy["tabyard"]["credentialIds"] == []
+    assert codes(acted) == [None, REFUSED, REFUSED]
+    assert_hidden(acted)
 
 
 async def test_a_named_browser_gains_credentials(act, http, site, credential):

@@ -20,6 +20,12 @@ class Logins(Message):
     """Those that a placeholder may name."""
     filled: tuple[Login, ...] = ()
     """Those that fill login forms unasked."""
+    concealed: tuple[Login, ...] = ()
+    """Those that are only hidden where a page shows them."""
+
+    @property
+    def every(self) -> tuple[Login, ...]:
+        return (*self.named, *self.filled, *self.concealed)
 
 
 MAX_CREDENTIAL_IDS = 32

@@ -88,7 +88,9 @@ class BrowserSpec(Message):
     record: bool = False
     credential_ids: tuple[str, ...] = ()
     autofill: Autofill | None = None
+    concealed_ids: tuple[str, ...] = ()
+    """Credentials that it may not use, but whose passwords may be in the state that it was forked from."""
 
     @property
     def has_credentials(self) -> bool:
-        return bool(self.credential_ids or self.autofill)
+        return bool(self.credential_ids or self.autofill or self.concealed_ids)

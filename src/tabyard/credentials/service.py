@@ -152,11 +152,13 @@ class Credentials:
         if not spec.has_credentials:
             return None
         namespace = spec.autofill.namespace if spec.autofill else ""
-        wanted = credentials.c.id.in_(spec.credential_ids) | (credentials.c.namespace == namespace)
+        ids = (*spec.credential_ids, *spec.concealed_ids)
+        wanted = credentials.c.id.in_(ids) | (credentials.c.namespace == namespace)
         rows = await self._database.rows(_own(project_id).where(wanted).order_by(credentials.c.id))
         return Logins(
             named=tuple(self._unseal(row) for row in rows if row.id in spec.credential_ids),
             filled=tuple(self._unseal(row) for row in rows if row.namespace == namespace),
+            concealed=tuple(self._unseal(row) for row in rows if row.id in spec.concealed_ids),
         )
 
     async def _announce(self, caller: Caller, action: str, credential_id: str) -> None:

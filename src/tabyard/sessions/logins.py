@@ -34,6 +34,14 @@ class LoginSupply:
     async def of(self, session: Session) -> Logins | None:
         return await self._credentials.logins_for(session.project_id, session.spec)
 
+    async def spec_for_fork(self, source: Session) -> BrowserSpec:
+        """A fork is given no credential, and goes on hiding its source's passwords."""
+        spec, held = source.spec, await self.of(source) or Logins()
+        ids = {*spec.credential_ids, *spec.concealed_ids, *(login.id for login in held.filled)}
+        return spec.model_copy(
+            update={"credential_ids": (), "autofill": None, "concealed_ids": tuple(sorted(ids))}
+        )
+
     async def add(self, caller: Caller, session: Session, ids: Sequence[str]) -> Session:
         """The caller holds the session's turn."""
         if not ids:

@@ -89,7 +89,8 @@ class Starter:
     async def fork(self, caller: Caller, source: Session, count: int) -> list[Session]:
         if source.profile and source.profile.kind == "site":
             raise CONFLICT("This session holds a site profile, which only one browser may be signed in with.")
-        request = SessionRequest(source.face, source.spec, source.options, metadata=source.metadata)
+        spec = await self.logins.spec_for_fork(source)
+        request = SessionRequest(source.face, spec, source.options, metadata=source.metadata)
         forks = [self._new_session(caller, request) for _ in range(count)]
         at_once = asyncio.Semaphore(_FORKS_AT_ONCE)
 

@@ -43,7 +43,7 @@ class Vault:
         self._typed: set[tuple[str, str]] = set()
 
     async def hold(self, logins: Logins) -> None:
-        passwords = {login.password for login in (*logins.named, *logins.filled)}
+        passwords = {login.password for login in logins.every}
         self.on_secrets(passwords)
         self.passwords = await asyncio.to_thread(Concealer, passwords, known=self.passwords)
         self.concealer = Concealer(self._codes, known=self.passwords)
@@ -85,9 +85,7 @@ class Vault:
         """Before a picture: a later page of the site may show the password in its text, or in a new field."""
         if not self.guarded:
             return
-        known = self._typed | {
-            (each.origin, each.password) for each in (*self.logins.named, *self.logins.filled)
-        }
+        known = self._typed | {(each.origin, each.password) for each in self.logins.every}
         self._probes.forget_closed(self._tabs.all())
         with contextlib.suppress(DocumentGone):
             for probe in await self._probes.everywhere(tab):
