@@ -157,7 +157,7 @@ async def test_a_failed_launch_leaves_no_folder(isolation, tmp_path, monkeypatch
     with tempfile.TemporaryDirectory(dir="/tmp") as root:
         monkeypatch.setattr(tempfile, "tempdir", root)
         async with open_launcher(tmp_path, isolation=isolation, chrome="/bin/false") as launcher:
-            with pytest.raises(TabyardError, match="did not start"):
+            with pytest.raises(TabyardError, match=r"did not start.* exited with status 1"):
                 await launcher.launch(Kind.HEADLESS)
             assert os.listdir(root) == []  # noqa: PTH208
 

@@ -104,6 +104,9 @@ class Chrome:
     async def ended(self) -> str:
         """Waits until Chrome is gone, and says why it went."""
         await self.cdp.closed.wait()
+        return await self.why_gone()
+
+    async def why_gone(self) -> str:
         status = await self.processes.exit_status(_EXIT_SECONDS) if self.processes else None
         if self._out_of_memory or (self._cgroup and self._cgroup.ran_out()):
             return f"The browser passed its memory limit of {self._memory_mb} MB (--session-memory-mb)."

@@ -89,7 +89,7 @@ class Launcher:
                 param="kind",
             )
         roots = await asyncio.to_thread(read_roots, ca_certificates) if ca_certificates else []
-        chrome = None
+        chrome, why = None, "It could not be set up."
         try:
             async with contextlib.AsyncExitStack() as on_failure:
                 chrome = self._new_chrome(kind, program)
@@ -97,13 +97,20 @@ class Launcher:
                 if fill:
                     await uninterrupted(lambda: fill(chrome.folder))
                 await uninterrupted(lambda: prepare_profile(chrome.folder, kind, roots))
-                async with asyncio.timeout(LAUNCH_SECONDS):
-                    await chrome.start(program, self._new_cgroup(chrome), spawned)
+                try:
+                    async with asyncio.timeout(LAUNCH_SECONDS):
+                        await chrome.start(program, self._new_cgroup(chrome), spawned)
+                except TimeoutError:
+                    why = f"It was not ready within {LAUNCH_SECONDS} s."
+                    raise
+                except (ConnectionError, CdpError):
+                    why = await chrome.why_gone()  # Now, since destroying it would change the answer.
+                    raise
                 on_failure.pop_all()
         except (OSError, CdpError, NamespacesUnavailable, subprocess.SubprocessError) as error:
             output = chrome.output.tail() if chrome else ""
             log.error("browser did not start", program=str(program), cause=repr(error), output=output)
-            raise SESSION_FAILED("The browser did not start. The server's log says why.") from error
+            raise SESSION_FAILED(f"The browser did not start. {why} The server's log has more.") from error
         return chrome
 
     def _new_chrome(self, kind: Kind, program: Path) -> Chrome:
