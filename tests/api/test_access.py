@@ -59,7 +59,7 @@ NEEDS = {
 }
 TABLE = {route.strip(): needs for needs, routes in NEEDS.items() for route in routes.split(",")}
 # The dashboard has its own guard and tests. The rest only say that a feature is not offered.
-ELSEWHERE = re.compile(r"/dashboard|/v1/extensions|.*/captchas")
+ELSEWHERE = re.compile(r"/dashboard|/v1/extensions|/selenium|.*/(captchas|hls|agent-traces)")
 OWNED = re.compile(r"\{(session_id|browser|profile_id|credential_id|key_id|project|budget_id|path:path)\}")
 
 

@@ -136,13 +136,15 @@ async def test_a_bad_option_is_refused_by_name(http, options, code, param, words
     assert words in answer.json()["message"]
 
 
-async def test_absent_features_answer_501_and_are_not_retried(steel):
+async def test_absent_features_answer_501_and_are_not_retried(steel, http):
     for call in (steel.extensions.list(), steel.sessions.captchas.status("any")):
         with pytest.raises(sdk.InternalServerError) as refused:
             await call
         response = refused.value.response
         assert (response.status_code, response.json()["code"]) == (501, "not_supported")
         assert response.request.headers["x-stainless-retry-count"] == "0"
+    for path in ("/v1/sessions/any/hls", "/v1/sessions/any/agent-traces", "/selenium/session"):
+        assert problem(await http.get(path))[:2] == (501, "not_supported")
 
 
 async def test_racing_creates_cannot_pass_the_cap(start_server):

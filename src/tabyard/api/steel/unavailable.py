@@ -10,6 +10,9 @@ router = APIRouter(include_in_schema=False)
 _FEATURES = {
     "/v1/extensions": "Extensions are",
     "/v1/sessions/{session_id}/captchas": "CAPTCHA solving is",
+    "/v1/sessions/{session_id}/hls": "Video recording is",
+    "/v1/sessions/{session_id}/agent-traces": "Agent traces are",
+    "/selenium": "Selenium is",
 }
 
 
