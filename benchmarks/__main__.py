@@ -2,18 +2,9 @@
 
 import argparse
 import asyncio
-import tempfile
-from pathlib import Path
-
-from playwright.async_api import async_playwright
 
 from benchmarks import cluster, gateway, live_view, network, recording, sessions, sleep, snapshots
-from benchmarks.bench import WARM, Bench, Benchmark, Ratio
-from tabyard.browser.programs import find_program
-from tabyard.core.settings import Settings
-from tabyard.core.spec import Kind
-from tests.support.server import running
-from tests.support.site import Site
+from benchmarks.bench import WARM, Benchmark, Ratio, opened
 
 # Memory comes last, so that it is measured on a server that has done all the rest.
 BENCHMARKS: dict[str, Benchmark] = {
@@ -37,18 +28,13 @@ BENCHMARKS: dict[str, Benchmark] = {
 
 
 async def run(names: list[str], rounds: int) -> None:
-    chrome = str(find_program(Kind.HEADLESS, Settings()))
-    with tempfile.TemporaryDirectory() as folder, running(Path(folder), warm=WARM) as server, Site() as site:
-        async with server.http() as http, async_playwright() as playwright:
-            bench = Bench(server, http, site, playwright, chrome, rounds)
-            print(
-                "| Work | Median / p95, ms | Baseline | Median / p95, ms | Ratio | Target |\n"
-                + "|---" * 6
-                + "|"
-            )
-            for name in names:
-                for result in await BENCHMARKS[name](bench):
-                    print(result if isinstance(result, Ratio) else f"\n{result}", flush=True)
+    async with opened(rounds, warm=WARM) as bench:
+        print(
+            "| Work | Median / p95, ms | Baseline | Median / p95, ms | Ratio | Target |\n" + "|---" * 6 + "|"
+        )
+        for name in names:
+            for result in await BENCHMARKS[name](bench):
+                print(result if isinstance(result, Ratio) else f"\n{result}", flush=True)
 
 
 parser = argparse.ArgumentParser(usage=__doc__)

@@ -3,15 +3,21 @@
 import asyncio
 import contextlib
 import statistics
+import tempfile
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import httpx2
 import psutil
-from playwright.async_api import Browser, Playwright
+from playwright.async_api import Browser, Playwright, async_playwright
 
+from tabyard.browser.programs import find_program
+from tabyard.core.settings import Settings
+from tabyard.core.spec import Kind
+from tests.support.leftovers import audited
 from tests.support.server import Server
 from tests.support.site import Site
 
@@ -97,6 +103,14 @@ class Bench:
             if await asyncio.to_thread(psutil.cpu_percent, 0.4) < _QUIET_PERCENT and full:
                 return
         print("The machine is not quiet, so these figures are rough.")
+
+
+@contextlib.asynccontextmanager
+async def opened(rounds: int, **settings: object) -> AsyncIterator[Bench]:
+    chrome = str(find_program(Kind.HEADLESS, Settings()))
+    with tempfile.TemporaryDirectory() as folder, audited(Path(folder), **settings) as server, Site() as site:
+        async with server.http() as http, async_playwright() as playwright:
+            yield Bench(server, http, site, playwright, chrome, rounds)
 
 
 Benchmark = Callable[[Bench], Awaitable[list[Ratio | str]]]

@@ -36,6 +36,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--cluster", action="store_true", help="Make the shared server a gateway with a node behind it."
     )
+    parser.addoption("--kills", type=int, help="How often tests/faults kills Chrome or the server.")
 
 
 @pytest.fixture(scope="session")

@@ -36,7 +36,8 @@ def clean_environment():
 class Server:
     """Keyword arguments are settings; None leaves one at the product's default."""
 
-    def __init__(self, folder, env=None, **settings):
+    def __init__(self, folder, env=None, command=(TABYARD, "serve"), **settings):
+        self.command = command
         self.data_dir = folder / "data"
         self.log_path = folder / "server.log"
         self.settings = DEFAULTS | {"data_dir": self.data_dir} | settings
@@ -49,7 +50,7 @@ class Server:
         with self.log_path.open("ab") as log:
             start = log.tell()
             self.process = subprocess.Popen(
-                [TABYARD, "serve"], env=clean_environment() | self.env | variables, stdout=log, stderr=log
+                self.command, env=clean_environment() | self.env | variables, stdout=log, stderr=log
             )
         deadline = time.monotonic() + PATIENCE
         ready = re.compile(rb"listening on (https?://\S+:(\d+))")

@@ -31,6 +31,13 @@ async def reaches(http, session, status):
     return await until(reached, f"the session to be {status}")
 
 
+async def none_live(http):
+    async def reached():
+        return (await http.get("/v1/sessions", params={"status": "live"})).json()["totalCount"] == 0
+
+    await until(reached, "the sessions to end")
+
+
 def problem(answer):
     """An error's status, code and param."""
     return answer.status_code, answer.json().get("code"), answer.json().get("param")

@@ -12,7 +12,8 @@ from tabyard.api.auth import CALLER
 from tabyard.api.errors import error_response
 from tabyard.api.metrics import Metrics
 from tabyard.api.tools.envelopes import is_for_tools
-from tabyard.core.errors import INTERNAL
+from tabyard.core.disk import refusing_when_full
+from tabyard.core.errors import INTERNAL, TabyardError
 from tabyard.core.ids import new_id
 
 log = structlog.get_logger()
@@ -56,17 +57,16 @@ class Outcomes:
             self._record(scope, status, time.perf_counter() - began)
 
         try:
-            await self._app(scope, receive, watch)
+            with refusing_when_full():  # Any route may need a temporary file.
+                await self._app(scope, receive, watch)
         except (ClientDisconnect, WebSocketDisconnect):
             if not answered:
                 self._record(scope, HUNG_UP, time.perf_counter() - began)
-        except Exception:
+        except Exception as error:
             if answered:
                 raise  # uvicorn logs it and drops the connection, so that a cut answer cannot pass for whole.
-            fault = new_id("fault")
-            log.exception("request failed", route=_route(scope), fault=fault)
-            error = INTERNAL(f"The server failed unexpectedly. Its log has the details under {fault}.")
-            await error_response(error, scope)(scope, receive, watch)
+            refusal = error if isinstance(error, TabyardError) else _logged_fault(scope)
+            await error_response(refusal, scope)(scope, receive, watch)
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         method, route = scope.get("method", "WEBSOCKET"), _route(scope)
@@ -76,6 +76,12 @@ class Outcomes:
             who["request_id"] = scope[_REQUEST_ID]
         write = log.debug if route in _POLLED and status < 400 else log.info
         write("request", method=method, route=route, status=status, ms=round(seconds * 1000, 1), **who)
+
+
+def _logged_fault(scope: Scope) -> TabyardError:
+    fault = new_id("fault")
+    log.exception("request failed", route=_route(scope), fault=fault)
+    return INTERNAL(f"The server failed unexpectedly. Its log has the details under {fault}.")
 
 
 def _route(scope: Scope) -> str:

@@ -18,7 +18,7 @@ from tabyard.api.handover import HandoverProtocol
 from tabyard.api.services import Services
 from tabyard.cli.wiring import open_services
 from tabyard.console import routes as console
-from tabyard.core.errors import SetupError
+from tabyard.core.errors import SetupError, TabyardError
 from tabyard.core.logs import configure_logging
 from tabyard.core.settings import Role, Settings
 from tabyard.egress.network import endpoint
@@ -54,7 +54,10 @@ def run(settings: Settings) -> None:
     _raise_descriptor_limit()
     _check_certificate(settings)
     with _listen(settings) as listener:
-        uvloop.run(_serve(settings, listener))
+        try:
+            uvloop.run(_serve(settings, listener))
+        except TabyardError as error:  # Such as a full disk.
+            raise SetupError(error.message) from None
 
 
 async def _serve(settings: Settings, listener: socket.socket) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import AsyncIterator
+from datetime import timedelta
 
 from tabyard.accounts.members import Members
 from tabyard.accounts.providers import Providers
@@ -96,6 +97,8 @@ async def open_services(settings: Settings, own_url: str | None = None) -> Async
         fleet, warm = await stack.enter_async_context(
             join_fleet(database, records, local, lifecycle, steward, upkeep, accounts, settings, own_url)
         )
+        if not database.is_shared:  # No other process can be about to let go of one.
+            await profiles.free_abandoned(grace=timedelta())
         sessions = Sessions(
             records, steward, fleet, Claims(database), routing, traffic, providers, keyring, settings
         )

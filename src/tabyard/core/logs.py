@@ -1,5 +1,6 @@
 """The server's log. Secrets are removed here, so that no caller has to remember to."""
 
+import contextlib
 import logging
 import re
 import sys
@@ -42,6 +43,14 @@ class Scrubber:
         return text
 
 
+class _Writer(structlog.WriteLogger):
+    def msg(self, message: str) -> None:
+        with contextlib.suppress(OSError):  # A log on a full disk must not fail the work that it tells of.
+            super().msg(message)
+
+    debug = info = warning = error = exception = critical = msg
+
+
 def configure_logging(settings: Settings) -> None:
     """Send our log and the libraries' to standard error. Start uvicorn with `log_config=None`."""
     secrets = [value.get_secret_value().strip() for _, value in settings if isinstance(value, SecretStr)]
@@ -60,7 +69,7 @@ def configure_logging(settings: Settings) -> None:
     structlog.configure(
         processors=processors,
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: _Writer(sys.stderr),
     )
 
     handler = logging.StreamHandler(sys.stderr)

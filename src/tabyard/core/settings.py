@@ -92,6 +92,8 @@ class Settings(BaseSettings):
     """Memory that one browser may use before its session ends."""
     min_free_memory_mb: int = Field(300, ge=0)
     """With less free memory than this, a sleeping browser is hibernated before another starts."""
+    min_free_disk_mb: int = Field(100, ge=0)
+    """Blobs leave this much of their disk free, so that the database can still record a deletion."""
 
     allow_private: Annotated[list[IPvAnyNetwork], NoDecode, Listed] = []
     """Private or loopback range (CIDR) that browsers may reach. Repeatable."""

@@ -17,6 +17,7 @@ from tabyard.browser.recorder.recorder import Recorder
 from tabyard.browser.state.starting import take_chrome
 from tabyard.browser.state.summary import Summary, load_summary
 from tabyard.cdp import CdpClosed, CdpError
+from tabyard.core.disk import refusing_when_full
 from tabyard.core.errors import BROWSER_ERROR, SESSION_ENDED, SESSION_FAILED, STORE_UNAVAILABLE, TabyardError
 from tabyard.core.settings import MB, Settings
 from tabyard.core.spec import Kind
@@ -72,7 +73,8 @@ class LocalHost:
         ads = await self._ad_lists.engine() if order.spec.blocking.ads else None
         summary = await load_summary(self._blobs, saved.summary_key) if saved and saved.summary_key else None
         store_download = functools.partial(self.owner.store_download, order.project_id, order.session_id)
-        chrome = await take_chrome(self._pool, order.spec, saved, self._blobs)
+        with refusing_when_full():
+            chrome = await take_chrome(self._pool, order.spec, saved, self._blobs)
         browser = Browser(chrome, order.spec, self._settings.max_file_mb * MB, store_download)
         recorder = Recorder(browser.tabs, self._settings.max_recording_mb * MB) if order.spec.record else None
         try:
@@ -145,7 +147,7 @@ class LocalHost:
             await tenant.running()
         try:
             thawed = tenant.browser.freezer.running if command.thaws else contextlib.nullcontext
-            with tenant.in_use() if command.counts_as_activity else thawed():
+            with refusing_when_full(), tenant.in_use() if command.counts_as_activity else thawed():
                 return await run_concealed(
                     command, Site(tenant.browser, self._blobs, tenant.touch, tenant.mode, tenant.mask)
                 )

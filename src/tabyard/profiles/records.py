@@ -70,9 +70,9 @@ class Change:
     async def set_sealed_state(self, sealed: bytes) -> None:
         await self.transaction.execute(update(profiles).where(self._this).values(sealed_state=sealed))
 
-    async def holder(self) -> Row[Any, Any] | None:
-        """When and why the holder ended, both null while it lasts. None if there is no such session."""
-        ending = select(sessions.c.ended_at, sessions.c.end_reason)
+    async def holder(self) -> Row[Any, Any, Any] | None:
+        """How the holder ended, if it has. None if there is no such session."""
+        ending = select(sessions.c.ended_at, sessions.c.end_reason, sessions.c.profile_sync)
         return (await self.transaction.execute(ending.where(sessions.c.id == self.profile.holder_id))).first()
 
     async def delete(self) -> None:

@@ -134,13 +134,19 @@ class Profiles:
                 elif lost and attachment.kind == "browser":
                     await change.set(fault=ProfileState.SAVE_FAILED, error=lost)
 
-    async def sweep(self) -> None:
-        """Free what a crash left held, and delete browser profiles that have gone unused."""
-        for profile in await self._records.abandoned_before(now() - _DETACH_TIME):
+    async def free_abandoned(self, grace: timedelta = _DETACH_TIME) -> None:
+        """Free what a crash left held."""
+        for profile in await self._records.abandoned_before(now() - grace):
             with _unless_deleted():
                 async with self._records.changing(profile.project_id, profile.id) as change:
                     if change.profile.holder_id == profile.holder_id:
-                        await _let_go(change, _UNSEEN, started=await change.holder() is not None)
+                        holder = await change.holder()
+                        lost = None if holder and holder.profile_sync == "saved" else _UNSEEN
+                        await _let_go(change, lost, started=holder is not None)
+
+    async def sweep(self) -> None:
+        """Also deletes browser profiles that have gone unused."""
+        await self.free_abandoned()
         for profile in await self._records.unused_since(now() - self._retention):
             with _unless_deleted():
                 async with self._records.changing(profile.project_id, profile.id) as change:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import glob
 import re
+import shutil
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterator
 from datetime import timedelta
 from pathlib import Path
@@ -31,6 +32,7 @@ class Blobs:
         url = settings.blob_url or (settings.data_dir / "blobs").absolute().as_uri()
         self._url = url
         self._folder = Path(unquote(urlsplit(url).path)) if url.startswith("file:") else None
+        self._reserve = settings.min_free_disk_mb * MB
         self._keyring = keyring
         self._opened: ObjectStore | None = None
 
@@ -69,9 +71,14 @@ class Blobs:
         import obstore
 
         writer = obstore.open_writer_async(store, key, buffer_size=_PART_BYTES, max_concurrency=1)
+        unchecked = _PART_BYTES
         async for chunk in chunks:
             with _as_refusal():
+                if self._folder and unchecked >= _PART_BYTES:
+                    await asyncio.to_thread(_require_room, self._folder, self._reserve)
+                    unchecked = 0
                 await writer.write(chunk)
+            unchecked += len(chunk)
         with _as_refusal():
             await writer.close()  # Only this makes the blob visible.
             if self._folder:
@@ -139,6 +146,11 @@ def _s3_code(error: Exception) -> str:
     """Such as SignatureDoesNotMatch. The rest of S3's answer can repeat the request's credentials."""
     found = re.search(r"<Code>(\w+)</Code>", str(error))
     return found[1] if found else ""
+
+
+def _require_room(folder: Path, reserve: int) -> None:
+    if shutil.disk_usage(folder).free < reserve:
+        raise OSError(f"Its disk has under {reserve // MB} MB free (--min-free-disk-mb).")
 
 
 def _sync(path: Path) -> None:

@@ -1,0 +1,1 @@
+"""A server under long use, under a crowd, and with a long history."""

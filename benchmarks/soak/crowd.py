@@ -1,0 +1,56 @@
+"""Many sessions live at once, and more than there is room for."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+import psutil
+
+from benchmarks.bench import Bench, Timings
+from benchmarks.soak.vitals import vitals
+from tabyard.core.settings import MB
+from tests.support.profiles import visit
+from tests.support.wire import wire
+
+CROWD = 50
+_SURPLUS = 100
+_IDLE_SECONDS = 10
+
+
+async def crowd(bench: Bench) -> AsyncIterator[str]:
+    before, server = await vitals(bench), psutil.Process(bench.server.process.pid)
+    free = psutil.virtual_memory().available
+    async with contextlib.AsyncExitStack() as held:
+        clients = []
+        for _ in range(CROWD):
+            session = await held.enter_async_context(bench.session(timeout=1_800_000))
+            await visit(session["websocketUrl"], bench.page_url)
+            clients.append(await held.enter_async_context(wire(session["websocketUrl"])))
+        assert (
+            await asyncio.gather(*(each.evaluate("document.title") for each in clients)) == ["Home"] * CROWD
+        )
+        each = (server.memory_info().rss / MB - before.mib) / CROWD
+        machine = (free - psutil.virtual_memory().available) / MB / CROWD
+        busy = await asyncio.to_thread(server.cpu_percent, _IDLE_SECONDS)
+        yield (
+            f"With {CROWD} live: the server has {each:.2f} MiB more for each (target 3), "
+            f"the machine {machine:.0f} MiB, and the server uses {busy:.0f}% of a core while they idle."
+        )
+        yield f"Past the organisation's cap: {await _refusals(bench, 429)}"
+        raised = {"limits": {"max_sessions": 2 * CROWD}}
+        (await bench.http.patch("/v1/admin/organisations/default", json=raised)).raise_for_status()
+        yield f"Past the machine's slots: {await _refusals(bench, 503)}"
+    yield f"Before the crowd: {before}. After it: {await vitals(bench)}."
+
+
+async def _refusals(bench: Bench, status: int) -> str:
+    async def ask(timings: Timings) -> None:
+        with timings.timing():
+            answer = await bench.http.post("/v1/sessions")
+        assert (answer.status_code, "Retry-After" in answer.headers) == (status, True), answer.text
+
+    alone, together = Timings(), Timings()
+    for _ in range(_SURPLUS):
+        await ask(alone)
+    await asyncio.gather(*(ask(together) for _ in range(_SURPLUS)))
+    return f"{status} in {alone} ms one at a time, and in {together} ms with {_SURPLUS} at once."
