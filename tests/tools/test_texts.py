@@ -7,7 +7,7 @@ from tabyard.tools.catalog import TOOLS
 from tabyard.tools.excerpts import excerpt, preview, size
 from tabyard.tools.highlights import answer, highlights
 from tabyard.tools.redaction import Redactor
-from tabyard.tools.requests import Redaction, ResultCall, parse
+from tabyard.tools.requests import Redaction, ResultCall, SessionCall, parse
 
 STORED = {"formats": {"markdown": "one\ntwo\nthree", "links": [{"href": "https://a.test/"}]}}
 
@@ -19,6 +19,13 @@ def read(limit=1000, **fields):
 @pytest.mark.parametrize("tool", TOOLS.values(), ids=TOOLS)
 def test_each_example_is_a_valid_request(tool):
     parse(tool.request, tool.example)
+
+
+@pytest.mark.parametrize(("sent", "expected"), [(None, None), (30_000, 30_000)])
+def test_a_calls_timeout_holds_for_actions_without_their_own(sent, expected):
+    actions = [{"type": "back"}, {"type": "back", "timeout": 0}]
+    call = parse(SessionCall, {"operation": "act", "timeout": sent, "actions": actions})
+    assert [action.timeout for action in call.timed_actions()] == [expected, 0]
 
 
 @pytest.mark.parametrize(

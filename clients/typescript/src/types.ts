@@ -545,7 +545,7 @@ export interface BrowserSessionCall {
   activity_ttl?: number | null;
   viewport?: Viewport | null;
   stealth?: boolean;
-  /** open, act: ms for each navigation. wait_handoff: ms to wait. */
+  /** ms for each navigation and, if it is sent, each action. wait_handoff: ms to wait. */
   timeout?: number;
   /** snapshot: false adds the page's text. */
   interactive_only?: boolean;

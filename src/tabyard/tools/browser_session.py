@@ -115,7 +115,7 @@ class BrowserSessions:
         return snapshot.url, {"snapshot": written(snapshot)}
 
     async def _act(self, session: Session, lease: Lease, call: SessionCall) -> tuple[str, Data]:
-        acted = await self._perform(session, lease, call, call.actions)
+        acted = await self._perform(session, lease, call, call.timed_actions())
         return acted.url, {"title": acted.title} | action_report(acted, len(call.actions))
 
     async def _read(self, session: Session, lease: Lease, call: SessionCall) -> tuple[str, Data]:

@@ -80,7 +80,8 @@ class SessionCall(PageRequest):
     viewport: Viewport | None = None
     stealth: bool = False
     timeout: Timeout = Field(
-        30_000, description="open, act: ms for each navigation. wait_handoff: ms to wait."
+        30_000,
+        description="ms for each navigation and, if it is sent, each action. wait_handoff: ms to wait.",
     )
 
     interactive_only: bool = Field(True, description="snapshot: false adds the page's text.")
@@ -103,6 +104,13 @@ class SessionCall(PageRequest):
 
     reason: str | None = Field(None, max_length=500, description="handoff: what the person should do.")
     expires_in: int | None = Field(None, ge=1, le=86_400, description="handoff: seconds that they have.")
+
+    def timed_actions(self) -> list[Action]:
+        """A `timeout` that was sent holds for each action that has none of its own."""
+        if "timeout" not in self.model_fields_set:
+            return self.actions
+        timed = {"timeout": self.timeout}
+        return [each.model_copy(update=timed) if each.timeout is None else each for each in self.actions]
 
 
 class ProxyRotation(Asked):

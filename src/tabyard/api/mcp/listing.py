@@ -95,7 +95,7 @@ _SESSION = {
     "ttl": _of("integer", "open: lifetime in seconds (600; 30-3600)"),
     "activity_ttl": _of("integer", "open: idle limit in seconds (300; 10-3600)"),
     "viewport": _object({"width": _WHOLE, "height": _WHOLE}),
-    "timeout": _of("integer", "open, act: ms for a navigation (30000)", minimum=10_000, maximum=120_000),
+    "timeout": _of("integer", "open, act: ms for each load or action", minimum=10_000, maximum=120_000),
     "respect_robots": _ROBOTS,
     "interactive_only": _of("boolean", "snapshot: false adds the page's text"),
     "max_nodes": _of("integer", "snapshot: default 200", minimum=1, maximum=1000),
