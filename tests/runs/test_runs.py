@@ -162,3 +162,14 @@ async def test_the_command_shows_steps_and_prints_the_result(agent_server, runs,
     assert "1. Look at the page" in done.stderr
     failed = agent_server.cli("run", model.will("Dither", LOOK), "--max-steps", 1, "--json")
     assert (failed.returncode, json.loads(failed.stdout)["end_reason"]) == (1, "max_steps")
+
+
+async def test_the_command_takes_a_profile_and_a_browser_by_name(agent_server, runs, model, site):
+    profile = await runs.post("/v1/profiles", name="Named for a run", site=site.url())
+    browser = await runs.post("/v1/browsers", name="named-for-a-run", kind="shell", profile_id=profile["id"])
+    task = model.will("Go by name", "Done")
+
+    done = agent_server.cli("run", task, "--profile", profile["name"], "--browser", browser["name"], "--json")
+
+    ended = json.loads(done.stdout)
+    assert (ended["profile_id"], ended["browser_id"]) == (profile["id"], browser["id"])

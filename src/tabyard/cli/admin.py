@@ -37,7 +37,7 @@ BlobUrl = Annotated[str | None, typer.Option(metavar="URL", help="An s3:// or fi
 
 @app.callback()
 def _admin() -> None:
-    """Back up, restore or move the stored data, or change its master key.
+    """Back up, restore or move the data, or change the master key.
 
     These read serve's variables too, such as TABYARD_DATABASE_URL and TABYARD_MASTER_KEY.
     """
@@ -101,7 +101,7 @@ def restore(
 
 @app.command()
 def move(data_dir: DataDir = None, database_url: DatabaseUrl = None, blob_url: BlobUrl = None) -> None:
-    """Copy a stopped server's data folder into PostgreSQL and a blob store."""
+    """Copy a stopped server's data into PostgreSQL and a bucket."""
     target = _settings(data_dir, database_url, blob_url)
     if not (target.database_url and target.blob_url):
         raise Mistake("Say where the data goes, with both --database-url and --blob-url.")

@@ -37,7 +37,7 @@ ConnectionIdle = Annotated[
 DeleteAfter = Annotated[
     str | None, typer.Option(metavar="TIME", help="How long it is kept unused, like 7d, or never.")
 ]
-Metadata = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="May be repeated.")]
+Metadata = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="A label. Repeatable.")]
 
 
 @app.command("list")
@@ -66,8 +66,10 @@ def list_browsers(
 
 @app.command()
 def create(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None,
-    kind: Annotated[Literal["headless", "headful", "shell"] | None, typer.Option()] = None,
+    name: Annotated[str | None, typer.Argument(metavar="NAME")] = None,
+    kind: Annotated[
+        Literal["headless", "headful", "shell"] | None, typer.Option(help="By default, headless.")
+    ] = None,
     profile: Annotated[
         str | None,
         typer.Option("--profile", metavar="PROFILE", help="A profile to start from, by name or ID."),
@@ -84,7 +86,7 @@ def create(
     project: Project = None,
     as_json: AsJson = False,
 ) -> None:
-    """Start a browser, and print its CDP address alone on standard output.
+    """Start a browser, and print its CDP address.
 
     If the project has a browser of that name, it is woken, and keeps the options that it has.
     """
@@ -143,7 +145,7 @@ def sleep(browser: Browser, project: Project = None, as_json: AsJson = False) ->
 
 @app.command()
 def hibernate(browser: Browser, project: Project = None, as_json: AsJson = False) -> None:
-    """Save a browser's cookies, storage and tabs, and give its memory back."""
+    """Save a browser's cookies, storage and tabs, and free its memory."""
     _move(browser, "/v1/sessions/{}/hibernate", project, as_json)
 
 
@@ -184,7 +186,7 @@ def rotate_url(browser: Browser, project: Project = None, as_json: AsJson = Fals
 
 @app.command()
 def delete(
-    browsers: Annotated[list[str], typer.Argument(metavar="BROWSER...")],
+    browsers: Annotated[list[str], typer.Argument(metavar="BROWSER", help="Names or IDs.")],
     project: Project = None,
     as_json: AsJson = False,
 ) -> None:

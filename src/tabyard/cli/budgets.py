@@ -8,7 +8,7 @@ from tabyard.cli.groups import new_group
 from tabyard.cli.output import Mistake, say, show_json, show_table
 from tabyard.cli.remote import AsJson, Project, calling, checked_id
 
-app = new_group("budgets", "Cap what an organisation, a project or a key spends in a month.")
+app = new_group("budgets", "Cap a month's spend by an organisation, a project or a key.")
 
 
 @app.command("list")

@@ -10,9 +10,13 @@ from tabyard.cli.remote import AsJson, Project, act_on_each, calling, checked_id
 
 app = new_group("credentials", "Keep logins that an agent can type but never read.")
 
-Username = Annotated[str | None, typer.Option(metavar="TEXT")]
+Username = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="The name or email address that signs in.")
+]
 Label = Annotated[str | None, typer.Option(metavar="TEXT", help="A name for people.")]
-Namespace = Annotated[str | None, typer.Option(metavar="NAME", help="Each holds one credential an origin.")]
+Namespace = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Each holds one credential for each origin.")
+]
 Totp = Annotated[
     bool, typer.Option("--totp", help="Read a TOTP secret too, from the line after the password.")
 ]
@@ -81,7 +85,7 @@ def update(
 
 @app.command()
 def delete(
-    credential_ids: Annotated[list[str], typer.Argument(metavar="ID...")],
+    credential_ids: Annotated[list[str], typer.Argument(metavar="ID")],
     project: Project = None,
     as_json: AsJson = False,
 ) -> None:

@@ -75,7 +75,7 @@ def create(
 
 @app.command()
 def revoke(
-    ids: Annotated[list[str], typer.Argument(metavar="ID...")],
+    ids: Annotated[list[str], typer.Argument(metavar="ID")],
     project: Project = None,
     as_json: AsJson = False,
 ) -> None:

@@ -31,7 +31,7 @@ def list_members(organisation: Organisation = None, project: Project = None, as_
 @app.command()
 def link(
     email: Annotated[
-        str | None, typer.Argument(metavar="[EMAIL]", help="By default, whoever opens the link gives one.")
+        str | None, typer.Argument(metavar="EMAIL", help="By default, whoever opens the link gives one.")
     ] = None,
     role: Annotated[
         str, typer.Option("--role", metavar="ROLE", help="For a new member: owner, admin or member.")

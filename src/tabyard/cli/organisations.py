@@ -1,6 +1,6 @@
 """`tabyard organisations`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,7 +10,9 @@ from tabyard.cli.remote import AsJson, Project, calling, checked_id, given
 
 app = new_group("organisations", "Manage organisations, which hold projects.")
 
-Limit = Annotated[str | None, typer.Option(metavar="N", help="A number, or default.")]
+
+def _limit(what: str) -> Any:
+    return typer.Option(metavar="N|default", help=f"The most {what}.")
 
 
 @app.command("list")
@@ -45,11 +47,11 @@ def create(
 def change(
     name: Annotated[str, typer.Argument(metavar="NAME")],
     managed_proxy: Annotated[bool | None, typer.Option(help="Let its sessions ask for useProxy.")] = None,
-    max_sessions: Limit = None,
-    rate_limit: Limit = None,
-    instances: Limit = None,
-    vcpus: Limit = None,
-    memory_bytes: Limit = None,
+    max_sessions: Annotated[str | None, _limit("sessions awake at once")] = None,
+    rate_limit: Annotated[str | None, _limit("requests a minute for each key")] = None,
+    instances: Annotated[str | None, _limit("awake sessions that its plan allows")] = None,
+    vcpus: Annotated[str | None, _limit("vCPUs that its awake sessions may count for")] = None,
+    memory_bytes: Annotated[str | None, _limit("memory that its awake sessions may count for")] = None,
     project: Project = None,
     as_json: AsJson = False,
 ) -> None:

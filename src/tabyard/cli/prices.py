@@ -1,6 +1,6 @@
 """`tabyard prices`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,16 +10,18 @@ from tabyard.cli.remote import AsJson, Project, calling, given
 
 app = new_command("prices")
 
-Price = Annotated[str | None, typer.Option(metavar="AMOUNT")]
+
+def _price(unit: str) -> Any:
+    return typer.Option(metavar="AMOUNT", help=f"The price of {unit}.")
 
 
 @app.command("prices")
 def prices(
-    session_hour: Price = None,
-    thousand_quick_actions: Price = None,
-    managed_proxy_gib: Price = None,
-    egress_gib: Price = None,
-    credit: Price = None,
+    session_hour: Annotated[str | None, _price("an hour awake")] = None,
+    thousand_quick_actions: Annotated[str | None, _price("1,000 scrapes, screenshots or PDFs")] = None,
+    managed_proxy_gib: Annotated[str | None, _price("a GiB through the managed proxy")] = None,
+    egress_gib: Annotated[str | None, _price("a GiB of any traffic")] = None,
+    credit: Annotated[str | None, _price("one credit of the agent tools")] = None,
     project: Project = None,
     as_json: AsJson = False,
 ) -> None:

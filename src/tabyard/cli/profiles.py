@@ -74,8 +74,8 @@ def create(
 @app.command()
 def edit(
     profile: Profile,
-    name: Annotated[str | None, typer.Option("--name", metavar="NAME")] = None,
-    site: Annotated[str | None, typer.Option(metavar="URL")] = None,
+    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Its new name.")] = None,
+    site: Annotated[str | None, typer.Option(metavar="URL", help="Its new site.")] = None,
     origins: Origins = None,
     needs_auth: Annotated[
         bool | None, typer.Option("--needs-auth/--no-needs-auth", help="Whether it needs a fresh sign-in.")

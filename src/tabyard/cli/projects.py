@@ -45,8 +45,14 @@ def create(
 
 @app.command()
 def rules(
-    allow: Annotated[list[str] | None, typer.Option(metavar="RULE", help="Repeatable.")] = None,
-    deny: Annotated[list[str] | None, typer.Option(metavar="RULE", help="Repeatable.")] = None,
+    allow: Annotated[
+        list[str] | None,
+        typer.Option(metavar="RULE", help="A host, *.suffix or CIDR. All else is then closed. Repeatable."),
+    ] = None,
+    deny: Annotated[
+        list[str] | None,
+        typer.Option(metavar="RULE", help="The same, to close. It beats --allow. Repeatable."),
+    ] = None,
     clear: Annotated[bool, typer.Option("--clear", help="Remove every rule.")] = False,
     project: Project = None,
     as_json: AsJson = False,

@@ -95,7 +95,7 @@ def test(name: Name, project: Project = None, as_json: AsJson = False) -> None:
 
 
 def choose(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="A provider key, or tabyard.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="A provider key, or tabyard.")] = None,
     project: Project = None,
     as_json: AsJson = False,
 ) -> None:

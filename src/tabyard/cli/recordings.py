@@ -21,7 +21,7 @@ def recording(
     project: Project = None,
     as_json: AsJson = False,
 ) -> None:
-    """Save a released or hibernated session's recording, as a JSON array of rrweb events."""
+    """Save a session's recording as rrweb events. Release or hibernate it first."""
     with calling(project) as server:
         path = f"/v1/sessions/{find_browser(server, browser)['id']}/events"
         if output is None:

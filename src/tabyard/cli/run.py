@@ -9,7 +9,9 @@ import typer
 
 from tabyard.cli.groups import new_command
 from tabyard.cli.output import Mistake, note, say, show_json
+from tabyard.cli.profiles import find_profile
 from tabyard.cli.remote import AsJson, Project, calling, given, seconds
+from tabyard.cli.sessions import find_browser
 from tabyard.client import ApiError, Transport
 
 app = new_command("run")
@@ -21,9 +23,13 @@ _RETRIES = 5
 
 @app.command()
 def run(
-    task: Annotated[str, typer.Argument(help="What to do, in plain words.")],
-    profile: Annotated[str | None, typer.Option(metavar="ID", help="Work as this profile.")] = None,
-    browser: Annotated[str | None, typer.Option(metavar="ID", help="Work in this browser.")] = None,
+    task: Annotated[str, typer.Argument(metavar="TASK", help="What to do, in plain words.")],
+    profile: Annotated[
+        str | None, typer.Option("--profile", metavar="PROFILE", help="Work as this profile, by name or ID.")
+    ] = None,
+    browser: Annotated[
+        str | None, typer.Option("--browser", metavar="BROWSER", help="Work in this browser, by name or ID.")
+    ] = None,
     credential: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="Let it sign in with this. Repeatable.")
     ] = None,
@@ -43,8 +49,6 @@ def run(
     """
     body = given(
         task=task,
-        profile_id=profile,
-        browser_id=browser,
         credential_ids=credential,
         continue_from=continue_from,
         output_schema=output_schema and _read_schema(output_schema),
@@ -52,6 +56,10 @@ def run(
         timeout=None if timeout is None else seconds(timeout, "--timeout"),
     )
     with calling(project) as server:
+        if profile is not None:
+            body["profile_id"] = find_profile(server, profile)["id"]
+        if browser is not None:
+            body["browser_id"] = find_browser(server, browser)["id"]
         started = server.request("POST", "/v1/runs", body=body)
         if detach:
             return show_json(started) if as_json else say(started["id"])

@@ -26,7 +26,7 @@ def sessions(
     project: Project = None,
     as_json: AsJson = False,
 ) -> None:
-    """List sessions, newest first."""
+    """List sessions as Steel's API does, ended ones too."""
     if live and status not in (None, "live"):
         raise Mistake(f"Give either --live or --status {status}.")
     status = "live" if live else status
@@ -66,9 +66,9 @@ def _row(session: dict[str, Any]) -> tuple[object, ...]:
 
 
 def release(
-    ids: Annotated[list[str] | None, typer.Argument(metavar="[BROWSER]...", help="Names or IDs.")] = None,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="BROWSER", help="Names or IDs.")] = None,
     everything: Annotated[
-        bool, typer.Option("--all", help="Release every live session of the project.")
+        bool, typer.Option("--all", help="Release every live session of the project, except named browsers.")
     ] = False,
     project: Project = None,
     as_json: AsJson = False,

@@ -11,15 +11,22 @@ from tabyard.cli.remote import AsJson, Project, calling
 
 app = new_command("usage")
 
-Day = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="In UTC. By default, this month so far.")]
-
 
 @app.command("usage")
 def usage(
-    by: Annotated[Literal["day", "project", "key", "session"], typer.Option()] = "day",
-    since: Day = None,
-    until: Day = None,
-    organisation: Annotated[bool, typer.Option("--organisation", help="All of its projects.")] = False,
+    by: Annotated[
+        Literal["day", "project", "key", "session"], typer.Option(help="What each row sums.")
+    ] = "day",
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="YYYY-MM-DD", help="The first day, in UTC. By default, the 1st of the month."),
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="YYYY-MM-DD", help="The last day, in UTC. By default, today.")
+    ] = None,
+    organisation: Annotated[
+        bool, typer.Option("--organisation", help="Sum all of the organisation's projects.")
+    ] = False,
     project: Project = None,
     as_json: AsJson = False,
 ) -> None:

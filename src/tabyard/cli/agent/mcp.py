@@ -11,7 +11,7 @@ app = new_command("mcp")
 
 @app.command()
 def mcp(allow_private: AllowPrivate = None, project: Project = None) -> None:
-    """Serve the agent tools over MCP on standard input and output.
+    """Serve the agent tools over MCP's stdio transport.
 
     It uses the server at TABYARD_URL if that is set, and otherwise runs a private one.
     """

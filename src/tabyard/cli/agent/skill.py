@@ -9,7 +9,7 @@ app = new_command("skill")
 
 @app.command()
 def skill() -> None:
-    """Print the skill file that teaches an agent the browser tools.
+    """Print the skill file that teaches an agent the tools.
 
     Save it as tabyard-browser/SKILL.md in the agent's skills folder.
     """
