@@ -3,16 +3,21 @@
 import importlib
 import pkgutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
+
+import typer
 
 import tabyard
 from tabyard.cli.flags import SETTINGS
+from tabyard.cli.main import app
 from tabyard.core.errors import CODES
 from tabyard.hosts.providers.adapter import HOUR_MS, Support
 from tabyard.hosts.providers.catalog import ADAPTERS
 
 NOTICE = "<!-- scripts/reference writes this page from the code. -->"
+COMMON_OPTIONS = {"project": "-p", "as_json": "--json"}
 MANUAL = Path(__file__).parents[1] / "docs"
 OPTIONS_START = "<!-- scripts/reference writes this table from the code. -->"
 OPTIONS_END = "<!-- End of the table. -->"
@@ -45,6 +50,48 @@ In a variable, separate repeated values with commas.
 
 {table(("Flag", "Variable", "Default", "Meaning"), rows)}
 """
+
+
+def commands_page() -> str:
+    root: Any = typer.main.get_command(app)
+    context = typer.Context(root)
+    sections = []
+    for name in root.commands:
+        entries = "\n".join(command_entries(f"tabyard {name}", root.get_command(context, name), set()))
+        sections.append(f"## {name}\n\n{entries}\n")
+    return f"""{NOTICE}
+# Commands
+
+[Command line](cli.md) is the guide, and [Settings](settings.md) lists the flags of `serve`.
+`--json` prints the result as JSON. With the operator's key, `-p PROJECT` acts in another project.
+
+""" + "\n".join(sections)
+
+
+def command_entries(words: str, command: Any, explained: set[str]) -> Iterator[str]:
+    """A list item for each command, with its options and any argument that is not yet explained."""
+    if hasattr(command, "commands"):
+        yield " ".join(command.help.split()) + "\n"
+        for name, each in command.commands.items():
+            if not each.hidden:
+                yield from command_entries(f"{words} {name}", each, explained)
+        return
+    shown = [each for each in command.params if not each.hidden and words != "tabyard serve"]
+    arguments = [argument_usage(each) for each in shown if each.param_type_name == "argument"]
+    common = [f"[{COMMON_OPTIONS[each.name]}]" for each in shown if each.name in COMMON_OPTIONS]
+    yield f"- `{' '.join([words, *common, *arguments])}`: {cell(command.short_help or command.help)}"
+    for each in shown:
+        if each.param_type_name == "option" and each.name not in COMMON_OPTIONS:
+            label, meaning = each.get_help_record(typer.Context(command))
+            yield f"  - `{label}`: {cell(meaning)}"
+        elif each.param_type_name == "argument" and each.help and each.metavar not in explained:
+            explained.add(each.metavar)
+            yield f"  - `{each.metavar}`: {cell(each.help)}"
+
+
+def argument_usage(argument: Any) -> str:
+    name = argument.metavar + ("..." if argument.nargs != 1 else "")
+    return name if argument.required else f"[{name}]"
 
 
 def errors_page() -> str:
@@ -93,6 +140,11 @@ def providers_page() -> str:
 
 
 if __name__ == "__main__":
-    pages = {"settings.md": settings_page(), "errors.md": errors_page(), "providers.md": providers_page()}
+    pages = {
+        "commands.md": commands_page(),
+        "settings.md": settings_page(),
+        "errors.md": errors_page(),
+        "providers.md": providers_page(),
+    }
     for name, page in pages.items():
         Path(sys.argv[1], name).write_text(page, encoding="utf-8")
