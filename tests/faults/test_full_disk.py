@@ -112,7 +112,7 @@ async def test_a_full_temporary_folder(disk, tmp_path, site):
             await act(http, saver, "resume")
 
             disk.fill()
-            assert problem(await http.post("/v1/sessions")) == (503, "session_failed", None)
+            assert problem(await http.post("/v1/sessions")) == NO_ROOM
             assert problem(await http.post(f"/v1/sessions/{stored['id']}/resume")) == NO_ROOM
             assert problem(await http.post(f"/v1/sessions/{saver['id']}/hibernate")) == NO_ROOM
             assert problem(await http.post("/v1/profiles", files={"userDataDir": bytes(MB)})) == NO_ROOM

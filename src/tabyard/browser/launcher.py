@@ -20,6 +20,7 @@ from tabyard.browser.sandbox.mounts import Mounts
 from tabyard.browser.sandbox.namespace import NamespaceSandbox, NamespacesUnavailable, working_mounts
 from tabyard.browser.sandbox.process import ProcessSandbox
 from tabyard.cdp import CdpError
+from tabyard.core.disk import refusing_when_full
 from tabyard.core.errors import NOT_SERVED_HERE, SESSION_FAILED, SetupError
 from tabyard.core.settings import MB, Isolation, Settings
 from tabyard.core.spec import Kind
@@ -92,11 +93,12 @@ class Launcher:
         chrome, why = None, "It could not be set up."
         try:
             async with contextlib.AsyncExitStack() as on_failure:
-                chrome = self._new_chrome(kind, program)
-                on_failure.push_async_callback(chrome.destroy)
-                if fill:
-                    await uninterrupted(lambda: fill(chrome.folder))
-                await uninterrupted(lambda: prepare_profile(chrome.folder, kind, roots))
+                with refusing_when_full():
+                    chrome = self._new_chrome(kind, program)
+                    on_failure.push_async_callback(chrome.destroy)
+                    if fill:
+                        await uninterrupted(lambda: fill(chrome.folder))
+                    await uninterrupted(lambda: prepare_profile(chrome.folder, kind, roots))
                 try:
                     async with asyncio.timeout(LAUNCH_SECONDS):
                         await chrome.start(program, self._new_cgroup(chrome), spawned)
