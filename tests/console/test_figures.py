@@ -22,3 +22,11 @@ def test_bars_fit_their_chart_and_no_use_is_invisible(amounts):
     chart = charts.daily(days, formats.duration, (1000, 60_000, 3_600_000))
     assert [0 < bar.height <= 100 for bar in chart.bars] == [amount > 0 for amount in amounts]
     assert len({label for _, label in chart.lines}) == len(chart.lines)
+
+
+@pytest.mark.parametrize("most", [0.00003, 0.0013, 0.012, 0.019, 0.3])
+def test_no_two_lines_of_a_small_cost_have_one_label(most):
+    chart = charts.daily(
+        {date(2026, 2, 1): most}, lambda cost: formats.money(Decimal(f"{cost:.9f}"), "USD"), (0.0001,)
+    )
+    assert len({label for _, label in chart.lines}) == len(chart.lines)

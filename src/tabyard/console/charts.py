@@ -32,7 +32,9 @@ def daily(amounts: Mapping[date, float], write: Callable[[float], str], units: S
     least = max(max(amounts.values()) / _LINES, units[0])
     unit = max(each for each in units if each <= least)
     power = unit * 10 ** math.floor(math.log10(least / unit))
-    step = next(power * times for times in (1, 2, 5, 10) if power * times >= least * 0.999999)
+    steps = (power * times for times in (1, 2, 5, 10) if power * times >= least * 0.999999)
+    # Steps of half a cent would give two lines one label.
+    step = next(each for each in steps if len({write(each * line) for line in range(_LINES + 1)}) > _LINES)
     slot, every = 100 / len(amounts), math.ceil(len(amounts) / _LABELS)
     bars = [
         Bar(
