@@ -22,6 +22,26 @@ async def test_the_program_gets_a_key_of_its_own_and_keeps_its_status(server):
     assert await is_revoked(server, variables["STEEL_API_KEY"])
 
 
+def test_the_program_gets_none_of_the_servers_secrets(server):
+    secrets = (
+        "MASTER_KEY",
+        "NEW_MASTER_KEY",
+        "CLUSTER_SECRET",
+        "MANAGED_PROXY",
+        "MODEL_API_KEY",
+        "DATABASE_URL",
+    )
+    environment = clean_environment() | {"TABYARD_URL": server.url, "TABYARD_API_KEY": server.key}
+    environment |= {f"TABYARD_{name}": "for-the-server-alone" for name in secrets} | {"MINE": "kept"}
+
+    shown = subprocess.check_output(
+        [TABYARD, "exec", "--", "env"], env=environment, text=True, timeout=PATIENCE
+    )
+
+    assert "MINE=kept" in shown
+    assert "for-the-server-alone" not in shown
+
+
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
 async def test_the_key_is_revoked_however_exec_ends(server, how, status):
     environment = clean_environment() | {"TABYARD_URL": server.url, "TABYARD_API_KEY": server.key}

@@ -12,6 +12,7 @@ import typer
 
 from tabyard.cli.child import Child
 from tabyard.cli.env import steel_variables
+from tabyard.cli.flags import SETTINGS
 from tabyard.cli.groups import new_command
 from tabyard.cli.output import note
 from tabyard.cli.remote import Project, api_key, calling, seconds
@@ -19,7 +20,11 @@ from tabyard.client import ApiError, Transport
 
 app = new_command("exec")
 
-_SERVER_SECRETS = ("TABYARD_MASTER_KEY", "TABYARD_METRICS_TOKEN")
+_SERVER_SECRETS = {
+    *(setting.variable for setting in SETTINGS.values() if not setting.flag),
+    "TABYARD_DATABASE_URL",
+    "TABYARD_NEW_MASTER_KEY",
+}
 _LONGEST_PAUSE = 60
 
 
