@@ -5,6 +5,7 @@ import subprocess
 
 import psutil
 
+from tabyard.store.keyring import random_key
 from tests.support.mcp import SIGN_IN, log_in, login_page, over_stdio, private_settings
 from tests.support.server import TABYARD, clean_environment
 from tests.support.waiting import PATIENCE, until
@@ -23,7 +24,15 @@ def alive(processes):
 
 async def test_login_with_no_server_while_another_runs(tmp_path, site):
     settings = private_settings(tmp_path)
-    async with over_stdio(settings, *LOOPBACK) as client, over_stdio(settings) as other:
+    of_an_installation = {
+        "TABYARD_ROLE": "gateway",
+        "TABYARD_DATABASE_URL": f"postgresql:///tabyard?host={tmp_path}",
+        "TABYARD_BLOB_URL": (tmp_path / "its-blobs").as_uri(),
+        "TABYARD_CLUSTER_SECRET": "secret-of-the-cluster",
+        "TABYARD_MASTER_KEY": random_key().decode(),
+        "TABYARD_TLS_CERT": str(tmp_path / "its.pem"),
+    }
+    async with over_stdio(settings, *LOOPBACK) as client, over_stdio(settings | of_an_installation) as other:
         assert len((await client.list_tools()).tools) == 4
         assert not (tmp_path / "private").exists()
 

@@ -18,7 +18,9 @@ _START_SECONDS = 60
 _LINES_QUOTED = 10
 # The user's own variables outrank these. There is one caller, on this machine.
 _DEFAULTS = {"ALLOW_JAVASCRIPT": "true", "WARM": "0", "LOG_LEVEL": "warning", "RATE_LIMIT": "100000"}
-_FIXED = {"HOST": "127.0.0.1", "PORT": "0", "PUBLIC_URL": ""}
+_FIXED = {"HOST": "127.0.0.1", "PORT": "0"}
+# With an installation's values for these, it would join that installation, or could not be reached.
+_LEFT_AT_DEFAULT = ("PUBLIC_URL", "TLS_CERT", "TLS_KEY", "ROLE", "DATABASE_URL", "BLOB_URL", "CLUSTER_SECRET")
 
 
 class PrivateServer:
@@ -75,6 +77,7 @@ class PrivateServer:
         defaults = {name: value for name, value in _DEFAULTS.items() if not os.environ.get(f"TABYARD_{name}")}
         ranges = ",".join(map(str, self._settings.allow_private))
         own = defaults | _FIXED | {"DATA_DIR": str(folder), "API_KEY": key, "ALLOW_PRIVATE": ranges}
+        own |= dict.fromkeys(_LEFT_AT_DEFAULT, "")
         return os.environ | {f"TABYARD_{name}": value for name, value in own.items()}
 
 
