@@ -1,11 +1,12 @@
 import asyncio
 import json
 
+import httpx2
 import psutil
 import pytest
 
 from tabyard.core.settings import MB
-from tests.support.sessions import create, reaches, read, release
+from tests.support.sessions import act, create, reaches, read, release
 from tests.support.waiting import until
 from tests.support.wire import refusal, wire
 
@@ -61,6 +62,21 @@ async def test_revoking_a_key_cuts_its_connections(server, http):
     async with wire(f"{server.connect_url}?sessionId={session['id']}&apiKey={key['key']}") as client:
         await http.delete(f"/v1/admin/keys/{key['id']}")
         assert (await client.goodbye()).reason == "The key was revoked."
+
+
+async def test_a_key_that_is_revoked_while_its_session_resumes_does_not_get_in(server, http, connect, site):
+    session = await create(http)
+    await (await connect(session["websocketUrl"])).goto(site.url())
+    await act(http, session, "hibernate")
+    key = (await http.post("/v1/admin/keys", json={"name": "brief"})).json()
+
+    def revoke_as_the_tab_reloads(_):
+        httpx2.delete(f"{server.url}/v1/admin/keys/{key['id']}", headers=http.headers, trust_env=False)
+        return "Home"
+
+    site.add("/", revoke_as_the_tab_reloads)
+    url = f"{server.connect_url}?sessionId={session['id']}&apiKey={key['key']}"
+    assert await refusal(url) == (401, "unauthorized")
 
 
 async def test_browser_close_disconnects_only_its_sender(http):

@@ -62,6 +62,8 @@ async def connect(websocket: WebSocket, admission: Admission, services: Served) 
         assert caller
         session = await sessions.create(caller, await read_request(CreateSession(), caller, services))
     async with sessions.link(session, caller.key_id if caller else None) as link:
+        if caller:  # A revocation while the browser was starting found no connection to cut.
+            await identify(websocket, websocket.query_params.get("apiKey"))
         await link.serve(await accept_raw(websocket, {"tabyard-session-id": session.id}))
 
 
