@@ -14,6 +14,7 @@ from tabyard.files.service import Draft, Files
 from tabyard.files.shelves import File, Shelf
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
+_LONGEST_DISPOSITION = 2048
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,14 @@ async def _named_source(files: Files, shelf: Shelf, text: str, web: Source) -> A
             )
         if int(response.headers.get("content-length", 0)) > files.max_bytes:
             raise files.too_large()
+        name = _suggested_name(response.headers.get("content-disposition", ""))
+        yield Contents(name or response.url.path, response.aiter_bytes())
+
+
+def _suggested_name(disposition: str) -> str | None:
+    # The parser takes quadratic time, and meets malformed text with exceptions of many kinds.
+    with contextlib.suppress(Exception):
         headers = EmailMessage()
-        headers["Content-Disposition"] = " ".join(response.headers.get("content-disposition", "").split())
-        yield Contents(headers.get_filename() or response.url.path, response.aiter_bytes())
+        headers["Content-Disposition"] = " ".join(disposition[:_LONGEST_DISPOSITION].split())
+        return headers.get_filename()
+    return None
