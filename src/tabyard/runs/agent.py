@@ -130,11 +130,11 @@ class Agent:
     async def _finish(self, result: Any) -> Sight:
         """Returns only if the result will not do."""
         if schema := self._terms.schema:
-            complaint = await asyncio.to_thread(schema.complaint, result)
+            complaint = await schema.complaint(result)
             if complaint and isinstance(result, str):
                 with contextlib.suppress(ValueError):  # Some models write an argument's JSON as a string.
                     result = json.loads(result)
-                    complaint = await asyncio.to_thread(schema.complaint, result)
+                    complaint = await schema.complaint(result)
             if complaint:
                 return Sight(error=f"The result does not fit its schema. {complaint}")
         elif not isinstance(result, str):

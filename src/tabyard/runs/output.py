@@ -1,15 +1,18 @@
 """The JSON Schema that a caller wants a result to fit."""
 
+import asyncio
+import contextlib
 import json
+import sys
+from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import Iterator
 from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError
-from jsonschema.exceptions import best_match
-from referencing import Registry
 
 from tabyard.core.errors import INVALID_REQUEST, TabyardError
 
+CHECK_SECONDS = 15
 _LONGEST = 16_000
 _SHELVES = ("$defs", "definitions")
 
@@ -26,8 +29,6 @@ class OutputSchema:
         except RecursionError:
             raise _refusal("is nested too deeply") from None
         self._schema = schema
-        # With a registry of its own, the validator fetches nothing.
-        self._validator = Draft202012Validator(schema, registry=Registry())
 
     def as_parameters(self) -> dict[str, Any]:
         """The schema of a tool whose one argument is the result. References need definitions at the root."""
@@ -35,9 +36,22 @@ class OutputSchema:
         shelves = {name: self._schema[name] for name in _SHELVES if name in self._schema}
         return {"type": "object", "properties": {"result": result}, "required": ["result"], **shelves}
 
-    def complaint(self, result: Any) -> str | None:
-        error = best_match(self._validator.iter_errors(result))
-        return f"{error.json_path}: {error.message[:500]}" if error else None
+    async def complaint(self, result: Any) -> str | None:
+        """A short schema can take for ever to apply, and only a process can be stopped."""
+        checker = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", f"{__package__}.output_check", str(CHECK_SECONDS)),
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=DEVNULL,
+        )
+        try:
+            said, _ = await checker.communicate(json.dumps([self._schema, result]).encode())
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                checker.kill()
+        if checker.returncode:
+            return f"The schema could not be applied to it within {CHECK_SECONDS:g} s."
+        return said.decode() or None
 
 
 def _check_keywords(schema: dict[str, Any]) -> None:
