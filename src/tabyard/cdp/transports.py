@@ -59,10 +59,12 @@ async def over_websocket(url: str, **options: Any) -> AsyncIterator[Connection]:
                 await link.send(data, text=True)
 
         async def listen() -> None:
-            with contextlib.suppress(ConnectionClosed):
-                async for message in link:
-                    connection.receive(message)
-            connection.lost()
+            try:
+                with contextlib.suppress(ConnectionClosed):
+                    async for message in link:
+                        connection.receive(message)
+            finally:  # Also after a message that is not CDP, since nothing is read from then on.
+                connection.lost()
 
         connection = Connection(lambda data: tasks.spawn(transmit(data)), link.transport.abort)
         tasks.spawn(listen())
