@@ -71,7 +71,8 @@ async def test_the_agent_signs_in_to_a_profile_and_a_later_run_is_that_identity(
     await submit(page, "Delete", "Delete")
     await shows(page, "No credentials yet")
     await page.goto("audit")
-    await shows(page, "Credential deleted")
+    for action in ("created", "changed", "deleted"):
+        await expect(page.get_by_text(f"Credential {action}")).to_have_count(1)
 
 
 async def test_a_person_takes_over_and_cancels_and_hostile_text_stays_text(page, api, owner, site, model):

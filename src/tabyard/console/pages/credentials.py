@@ -6,7 +6,7 @@ from pydantic import Field
 from tabyard.api.bodies import Body
 from tabyard.console.guard import project_router
 from tabyard.console.visits import AtDesk
-from tabyard.credentials.model import DEFAULT_NAMESPACE, Credential
+from tabyard.credentials.model import DEFAULT_NAMESPACE
 
 router = project_router()
 
@@ -43,8 +43,7 @@ async def list_credentials(desk: AtDesk) -> Response:
 
 @router.post("/credentials")
 async def create_credential(desk: AtDesk) -> Response:
-    made = await desk.services.credentials.create(desk.caller, **desk.visit.read(NewCredential).model_dump())
-    await desk.record("credential.created", _described(made))
+    await desk.services.credentials.create(desk.caller, **desk.visit.read(NewCredential).model_dump())
     return desk.go("credentials", "The credential is stored.")
 
 
@@ -53,18 +52,11 @@ async def edit_credential(credential_id: str, desk: AtDesk) -> Response:
     changes = desk.visit.read(CredentialChanges).model_dump()
     if changes.pop("remove_totp"):
         changes["totp_secret"] = ""
-    changed = await desk.services.credentials.update(desk.caller, credential_id, **changes)
-    await desk.record("credential.changed", _described(changed))
+    await desk.services.credentials.update(desk.caller, credential_id, **changes)
     return desk.go("credentials", "The credential is changed.")
 
 
 @router.post("/credentials/{credential_id}/delete")
 async def delete_credential(credential_id: str, desk: AtDesk) -> Response:
-    credential = await desk.services.credentials.get(desk.caller, credential_id)
     await desk.services.credentials.delete(desk.caller, credential_id)
-    await desk.record("credential.deleted", _described(credential))
     return desk.go("credentials", "The credential is deleted.")
-
-
-def _described(credential: Credential) -> str:
-    return f"{credential.origin} ({credential.id})"
