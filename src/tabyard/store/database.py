@@ -108,7 +108,7 @@ class Database:
         # A child process keeps Alembic's modules out of the server's memory.
         done = await asyncio.to_thread(
             subprocess.run,
-            [sys.executable, "-m", "tabyard.store.migrations.upgrade"],
+            [sys.executable, "-P", "-m", "tabyard.store.migrations.upgrade"],
             env=os.environ | {LOCATION_VARIABLE: str(self._location)},
             capture_output=True,
             text=True,
