@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from tabyard.cdp import CdpClosed, CdpError, CdpTimeout, Channel, Json
 from tabyard.core.context import Cookie
+from tabyard.core.cookie_rules import broken_rule
 from tabyard.core.errors import INVALID_REQUEST
 from tabyard.page.tabs import Tab, Tabs
 
 _FIELDS = {field.alias for field in Cookie.model_fields.values()}
-_MAX_BYTES = 4096
 
 
 async def read_cookies(tabs: Tabs) -> list[Cookie]:
@@ -30,7 +30,8 @@ async def write_cookies(tab: Tab, cookies: Sequence[Cookie], param: str = "cooki
         index = accepted.index(False)
         cookie, place = cookies[index], f"{param}[{index}]"
         site = cookie.domain or "its url"
-        message = f"{place}: Chrome refused the cookie {cookie.name[:80]!r} for {site[:255]}. {_why(cookie)}"
+        why = broken_rule(cookie) or "Check its domain, url, sourcePort and partitionKey."
+        message = f"{place}: Chrome refused the cookie {cookie.name[:80]!r} for {site[:255]}. {why}"
         raise INVALID_REQUEST(message, param=place)
 
 
@@ -52,29 +53,3 @@ async def _set(channel: Channel, cookie: Cookie) -> bool:
         raise
     except CdpError:
         return False
-
-
-def _why(cookie: Cookie) -> str:
-    """Chrome gives no reason, so this looks for the rule that the cookie breaks."""
-    name, text = cookie.name.lower(), cookie.name + cookie.value
-    secure = cookie.secure or (cookie.url or "").startswith("https:")
-    host_wide = cookie.path in (None, "/") and not (cookie.domain or "").startswith(".")
-    rules = {
-        f"Its name and value are over {_MAX_BYTES} bytes.": len(text.encode(errors="replace")) > _MAX_BYTES,
-        "Its name or value has a semicolon or a control character.": any(
-            character in ";\x7f" or character < " " for character in text
-        ),
-        "Its name or value starts or ends with a space.": any(
-            part != part.strip() for part in (cookie.name, cookie.value)
-        ),
-        "Its name has an equals sign.": "=" in name,
-        "A __Host- cookie needs secure, the path / and a domain with no leading dot.": (
-            name.startswith("__host-") and not (secure and host_wide)
-        ),
-        "A __Secure- cookie needs secure.": name.startswith("__secure-") and not secure,
-        "A cookie with sameSite None needs secure.": cookie.same_site == "None" and not secure,
-        "A cookie with a partitionKey needs secure.": cookie.partition_key and not secure,
-        "Its path must start with /.": cookie.path and not cookie.path.startswith("/"),
-    }
-    fallback = "Check its domain, url, sourcePort and partitionKey."
-    return next((rule for rule, broken in rules.items() if broken), fallback)
