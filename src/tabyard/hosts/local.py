@@ -149,7 +149,7 @@ class LocalHost:
             thawed = tenant.browser.freezer.running if command.thaws else contextlib.nullcontext
             with refusing_when_full(), tenant.in_use() if command.counts_as_activity else thawed():
                 return await run_concealed(
-                    command, Site(tenant.browser, self._blobs, tenant.touch, tenant.mode, tenant.mask)
+                    command, Site(tenant.browser, self._blobs, tenant.touch, tenant.mode)
                 )
         except CdpClosed:
             if self._tenants.get(session_id) is not tenant:
@@ -217,9 +217,10 @@ class LocalHost:
             await browser.state.start(summary, user_data=bool(order.saved and order.saved.user_data))
         if order.after_crash:
             browser.state.ref_count.issued += _REFS_LOST_AT_MOST
-        for context in order.contexts:
-            await restore_context(browser.tabs, context)
-            browser.state.note(context)
+        for context, saved in ((order.profile_state, True), (order.context, False)):
+            if context:
+                await restore_context(browser.tabs, context, saved=saved)
+                browser.state.note(context)
         for path, blob_key in order.files.items():
             await browser.files.place(path, self._blobs.get(blob_key))
         outlet = browser.chrome.relay.outlet

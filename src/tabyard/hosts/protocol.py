@@ -1,7 +1,7 @@
 """What the session layer asks of a host. Links aside, all that crosses this line survives JSON."""
 
 import asyncio
-from collections.abc import AsyncIterable, Callable, Iterable
+from collections.abc import AsyncIterable, Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import ClassVar, Generic, Protocol, TypeVar
@@ -31,8 +31,6 @@ class Site:
     """Counts as a use of the browser, without waking it."""
     mode: Callable[[], "Mode | None"] = lambda: Mode.RUNNING
     """None once the session has given up this browser."""
-    mask: Callable[[Iterable[str]], None] = lambda _: None
-    """Keeps secrets out of this browser's recording, if it has one. Call it before a page gets them."""
 
     @property
     def browser(self) -> Browser:
@@ -77,8 +75,10 @@ class StartOrder(Message):
     logins: Logins | None = None
     provider: ProviderOrder | None = None
     saved: SavedState | None = None
-    contexts: tuple[SessionContext, ...] = ()
-    """Laid over the saved state, in order."""
+    profile_state: SessionContext | None = None
+    """A site profile's."""
+    context: SessionContext | None = None
+    """The caller's, which is laid over all the rest."""
     files: dict[str, str] = {}  # noqa: RUF012
     """The blob key of each of the session's files, by path."""
     may_be_saved: bool = True

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 
 from tabyard.browser.browser import Browser
@@ -65,10 +65,6 @@ class Tenant:
             await (self._not_held.wait() if self._mode is Mode.HELD or self._fenced else self._wake())
         if self._gone:
             raise BrowserGone
-
-    def mask(self, secrets: Iterable[str]) -> None:
-        if self.recording:
-            self.recording.recorder.secrets.add(secrets)
 
     def touch(self) -> None:
         self._last_active = time.monotonic()

@@ -81,10 +81,8 @@ class Starter:
                 sync = "pending" if profile.saves_back else None
                 session = await self._records.change(session, profile=profile, profile_sync=sync)
                 point = await self._profiles.starting_point(profile)
-            contexts = tuple(filter(None, (point.context, request.context)))
-            return await self._open(
-                await self._start(session, _order(session, point.saved, contexts=contexts))
-            )
+            order = _order(session, point.saved, profile_state=point.context, context=request.context)
+            return await self._open(await self._start(session, order))
 
     async def fork(self, caller: Caller, source: Session, count: int) -> list[Session]:
         if source.profile and source.profile.kind == "site":
@@ -200,7 +198,7 @@ class Starter:
 
     async def _start(self, session: Session, order: StartOrder) -> Session:
         session = dataclasses.replace(session, user_agent=await self._launch(session, order))
-        if session.recovers and (order.saved or order.contexts):
+        if session.recovers and (order.saved or order.profile_state or order.context):
             # A crash must not turn a browser that began signed in into a blank one.
             session = await self._lifecycle.checkpoint(session)
         return session

@@ -43,6 +43,25 @@ async def test_a_stop_saves_the_sites_own_sign_in_for_any_face(http, site):
     assert await visit(address, site.url("/me", "b.test")) == SIGNED_OUT
 
 
+async def test_a_cookie_that_chrome_will_not_take_back_costs_neither_a_resume_nor_the_profile(http, site):
+    start = {
+        "profileId": (await site_profile(http, add_login(site).origin()))["id"],
+        "tabyard": {"kind": "shell"},
+    }
+    session = await create(http, **start)
+    # Over CDP the path is escaped first, which makes it too long.
+    await visit(
+        session["websocketUrl"], site.url("/login?ann"), f"document.cookie = 'odd=1; path=/{'^' * 1000}'"
+    )
+    (await http.post(f"/v1/sessions/{session['id']}/hibernate")).raise_for_status()
+    assert (await read_profile(http, start["profileId"]))["cookie_count"] == 2
+
+    assert await visit(session["websocketUrl"], site.url("/me")) == signed_in("ann")
+    await visit(session["websocketUrl"], site.url(), f"document.cookie = 'odd=1; path=/{'^' * 1000}'")
+    await release(http, session)
+    assert await visit((await create(http, **start))["websocketUrl"], site.url("/me")) == signed_in("ann")
+
+
 async def test_of_racing_starts_one_holds_the_profile_and_nothing_else_may_touch_it(http, site):
     profile = await site_profile(http, site.origin())
     path, start = f"/v1/profiles/{profile['id']}", {"profileId": profile["id"]}

@@ -6,7 +6,7 @@ import contextlib
 from tabyard.browser.state.summary import Areas, SavedTab, Summary
 from tabyard.cdp import CdpError
 from tabyard.core.context import Cookie
-from tabyard.page.context.cookies import write_cookies
+from tabyard.page.context.cookies import write_saved_cookies
 from tabyard.page.context.visits import EMPTY_PATH, frames_for, load, visiting
 from tabyard.page.context.web_storage import replace_items
 from tabyard.page.navigation import BLANK
@@ -29,7 +29,7 @@ async def restore_storage(tabs: Tabs, summary: Summary) -> dict[Tab, SavedTab]:
 
     fillings = [_fill(tab, claim(saved), saved.session_storage) for tab, saved in opened.items()]
     cookies = [Cookie.model_validate(cookie) for cookie in summary.cookies]
-    await asyncio.gather(write_cookies(first, cookies), _fill_hidden(tabs, unwritten), *fillings)
+    await asyncio.gather(write_saved_cookies(first, cookies), _fill_hidden(tabs, unwritten), *fillings)
     tabs.origins.update(frames[0] for key in summary.local_storage if len(frames := frames_for(key)) == 1)
     return opened
 

@@ -4,11 +4,15 @@ import asyncio
 import time
 from collections.abc import Sequence
 
+import structlog
+
 from tabyard.cdp import CdpClosed, CdpError, CdpTimeout, Channel, Json
 from tabyard.core.context import Cookie
 from tabyard.core.cookie_rules import broken_rule
 from tabyard.core.errors import INVALID_REQUEST
 from tabyard.page.tabs import Tab, Tabs
+
+log = structlog.get_logger()
 
 _FIELDS = {field.alias for field in Cookie.model_fields.values()}
 
@@ -33,6 +37,13 @@ async def write_cookies(tab: Tab, cookies: Sequence[Cookie], param: str = "cooki
         why = broken_rule(cookie) or "Check its domain, url, sourcePort and partitionKey."
         message = f"{place}: Chrome refused the cookie {cookie.name[:80]!r} for {site[:255]}. {why}"
         raise INVALID_REQUEST(message, param=place)
+
+
+async def write_saved_cookies(tab: Tab, cookies: Sequence[Cookie]) -> None:
+    """Chrome takes some cookies from a site that it refuses over CDP, and one must not cost all the rest."""
+    accepted = await asyncio.gather(*(_set(tab.channel, cookie) for cookie in cookies))
+    if refused := accepted.count(False):
+        log.warning("saved cookies left out, since Chrome refused them", count=refused)
 
 
 async def _set(channel: Channel, cookie: Cookie) -> bool:

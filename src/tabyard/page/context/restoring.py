@@ -4,7 +4,7 @@ import asyncio
 
 from tabyard.core.context import SessionContext
 from tabyard.core.errors import BROWSER_ERROR
-from tabyard.page.context.cookies import write_cookies
+from tabyard.page.context.cookies import write_cookies, write_saved_cookies
 from tabyard.page.context.indexed_db import write_databases
 from tabyard.page.context.session_storage import write_session_storage
 from tabyard.page.context.visits import visiting
@@ -14,11 +14,15 @@ from tabyard.page.tabs import Tabs
 RESTORE_TIMEOUT = 40.0
 
 
-async def restore_context(tabs: Tabs, context: SessionContext) -> None:
+async def restore_context(tabs: Tabs, context: SessionContext, *, saved: bool = False) -> None:
+    """A `saved` one comes from a profile, where a caller could not put a refused cookie right."""
     try:
         async with asyncio.timeout(RESTORE_TIMEOUT):
             tab = await tabs.active()
-            await write_cookies(tab, context.cookies, "sessionContext.cookies")
+            if saved:
+                await write_saved_cookies(tab, context.cookies)
+            else:
+                await write_cookies(tab, context.cookies, "sessionContext.cookies")
             await _write_origins(tabs, context)
             if sites := {origin: items for origin, items in context.session_storage.items() if items}:
                 await write_session_storage(tab, sites, "sessionContext.sessionStorage")
