@@ -1,13 +1,16 @@
 """Organisations and their projects."""
 
+import json
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Select, Table, insert, select, update
+from sqlalchemy import Select, insert, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from tabyard.accounts.audit import Audit
 from tabyard.accounts.callers import Caller, Scope
 from tabyard.core.errors import CONFLICT, INVALID_REQUEST, NOT_FOUND, TabyardError
 from tabyard.core.ids import new_id, now
@@ -43,8 +46,10 @@ class Project:
 
 
 class Projects:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, on_limits_changed: Callable[[], None]) -> None:
         self._database = database
+        self._on_limits_changed = on_limits_changed
+        self._audit = Audit(database)
 
     async def organisations(self, caller: Caller) -> list[Organisation]:
         query = select(organisations).order_by(organisations.c.created_at, organisations.c.id)
@@ -71,13 +76,28 @@ class Projects:
     async def change(self, caller: Caller, reference: str, **changes: object) -> Project:
         caller.require(Scope.ADMIN)
         project = await self.find(caller, reference)
-        await self._update(projects, project.id, changes)
+        if changes:
+            async with self._database.transaction() as transaction:
+                await transaction.execute(update(projects).where(projects.c.id == project.id), changes)
+        await self._audit.add(
+            project.organisation_id, caller.key_id, "project.changed", project.name, project.id
+        )
         return await self.get(project.id)
 
-    async def change_organisation(self, caller: Caller, reference: str, **changes: object) -> Organisation:
+    async def change_organisation(self, caller: Caller, reference: str, **changes: Any) -> Organisation:
+        """`limits` are laid over those that it has, and None removes one."""
         caller.require_operator()
         organisation = await self.organisation(caller, reference)
-        await self._update(organisations, organisation.id, changes)
+        this = organisations.c.id == organisation.id
+        async with self._database.transaction() as transaction:
+            if "limits" in changes:
+                had = (await transaction.execute(select(organisations.c.limits).where(this))).scalar_one()
+                limits = had | changes["limits"]
+                changes["limits"] = {name: value for name, value in limits.items() if value is not None}
+            if changes:
+                await transaction.execute(update(organisations).where(this), changes)
+        self._on_limits_changed()
+        await self._audit.add(organisation.id, caller.key_id, "organisation.changed", json.dumps(changes))
         return await self.organisation(caller, organisation.id)
 
     async def find(self, caller: Caller, reference: str) -> Project:
@@ -121,11 +141,6 @@ class Projects:
             replace(Project(**row._asdict()), egress=row.egress and Rules.model_validate(row.egress))
             for row in await self._database.rows(query)
         ]
-
-    async def _update(self, table: Table, row_id: str, changes: dict[str, object]) -> None:
-        if changes:
-            async with self._database.transaction() as transaction:
-                await transaction.execute(update(table).where(table.c.id == row_id), changes)
 
 
 def no_such_project(param: str | None = None) -> TabyardError:

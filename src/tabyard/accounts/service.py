@@ -25,7 +25,7 @@ log = structlog.get_logger()
 
 class Accounts:
     def __init__(self, database: Database, settings: Settings) -> None:
-        self.projects = Projects(database)
+        self.projects = Projects(database, self._forget_callers)
         self.audit = Audit(database)
         self.keys = Keys(database, self._end_keys)
         self._database = database
@@ -72,11 +72,6 @@ class Accounts:
     async def count_request(self, caller: Caller) -> None:
         await self._rate_limit.count(caller.root_id or caller.key_id, caller.rate_limit)
 
-    def forget_callers(self) -> None:
-        """An organisation's limits have changed."""
-        self._end_keys([])
-        self._known.clear()
-
     async def recheck(self, key_ids: Collection[str]) -> None:
         """Notice which of these keys another process has revoked, or have expired."""
         if key_ids:
@@ -117,6 +112,10 @@ class Accounts:
             left = (caller.expires_at - now()).total_seconds()
             self._expiries[row.id] = asyncio.get_running_loop().call_later(left, self._end_keys, [row.id])
         return caller
+
+    def _forget_callers(self) -> None:
+        self._end_keys([])  # So that a load which is under way reads again.
+        self._known.clear()
 
     def _end_keys(self, key_ids: list[str]) -> None:
         self._revocations += 1

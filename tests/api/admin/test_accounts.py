@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 
@@ -70,3 +72,11 @@ async def test_a_name_that_two_organisations_use_must_be_qualified(http):
 async def test_a_bad_name_is_refused(http, collection, name):
     refusal = await http.post(f"/v1/admin/{collection}", json={"name": name})
     assert (refusal.status_code, refusal.json()["param"]) == (400, "name")
+
+
+async def test_racing_changes_to_different_limits_are_all_kept(http):
+    name = (await http.post("/v1/admin/organisations", json={"name": "racing-limits"})).json()["name"]
+    limits = {"max_sessions": 1, "rate_limit": 2, "instances": 3, "vcpus": 4, "memory_bytes": 5}
+    path = f"/v1/admin/organisations/{name}"
+    await asyncio.gather(*(http.patch(path, json={"limits": dict([each])}) for each in limits.items()))
+    assert (await http.patch(path, json={})).json()["limits"] == limits

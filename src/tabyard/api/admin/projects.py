@@ -1,6 +1,5 @@
 """Organisations and projects."""
 
-import json
 import re
 from typing import Annotated
 
@@ -83,15 +82,8 @@ async def create_organisation(body: NewOrganisation, caller: Operator, services:
 async def change_organisation(
     organisation: str, body: OrganisationChanges, caller: Operator, services: Served
 ) -> Organisation:
-    accounts = services.accounts
     changes = body.model_dump(exclude_unset=True)
-    if body.limits:
-        limits = (await accounts.projects.organisation(caller, organisation)).limits | changes["limits"]
-        changes["limits"] = {name: value for name, value in limits.items() if value is not None}
-    changed = await accounts.projects.change_organisation(caller, organisation, **changes)
-    accounts.forget_callers()
-    await accounts.audit.add(changed.id, caller.key_id, "organisation.changed", json.dumps(changes))
-    return changed
+    return await services.accounts.projects.change_organisation(caller, organisation, **changes)
 
 
 @router.get("/projects")
@@ -111,8 +103,5 @@ async def change_project(project: str, body: ProjectChanges, caller: Admin, serv
     rules = read_rules(body.egress)
     changes = {"egress": rules and rules.model_dump()} if "egress" in body.model_fields_set else {}
     changed = await services.accounts.projects.change(caller, project, **changes)
-    await services.accounts.audit.add(
-        changed.organisation_id, caller.key_id, "project.changed", changed.name, changed.id
-    )
     await services.sessions.apply_project_rules(changed.id)
     return changed
