@@ -108,7 +108,7 @@ class Credentials:
                     f"A project may have {most} credentials (--max-credentials). Delete one first."
                 )
             row = (await transaction.execute(insert(credentials).values(values).returning(credentials))).one()
-        await self._announce(caller, "created", row.id)
+        await self._announce(caller, "created", row)
         return self._credential(row)
 
     async def update(
@@ -136,16 +136,17 @@ class Credentials:
             values["sealed_value"] = self._seal(row.project_id, self._unseal(row).model_copy(update=changes))
             change = update(credentials).where(credentials.c.id == row.id).values(values)
             row = (await transaction.execute(change.returning(credentials))).one()
-        await self._announce(caller, "changed", row.id)
+        await self._announce(caller, "changed", row)
         return self._credential(row)
 
     async def delete(self, caller: Caller, credential_id: str) -> None:
         """The database unbinds the profiles that name it."""
         this = credentials.c.project_id == caller.project_id, credentials.c.id == credential_id
         async with self._database.transaction() as transaction:
-            if not (await transaction.execute(delete(credentials).where(*this))).rowcount:
+            row = (await transaction.execute(delete(credentials).where(*this).returning(credentials))).first()
+            if row is None:
                 raise _no_such(credential_id)
-        await self._announce(caller, "deleted", credential_id)
+        await self._announce(caller, "deleted", row)
 
     async def logins_for(self, project_id: str, spec: BrowserSpec) -> Logins | None:
         """None for a browser that was never given any. Those that have been deleted are left out."""
@@ -161,8 +162,8 @@ class Credentials:
             concealed=tuple(self._unseal(row) for row in rows if row.id in spec.concealed_ids),
         )
 
-    async def _announce(self, caller: Caller, action: str, credential_id: str) -> None:
-        await self._audit.record(caller, f"credential.{action}", credential_id)
+    async def _announce(self, caller: Caller, action: str, row: Row[Any]) -> None:
+        await self._audit.record(caller, f"credential.{action}", f"{row.origin} ({row.id})")
         for listener in self._listeners:
             await listener(caller.project_id)
 
