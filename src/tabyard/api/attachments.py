@@ -1,12 +1,13 @@
 """Answers that carry a file. Its contents may come from any web page, so a browser must never run them."""
 
-import contextlib
 import mimetypes
 import re
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator
 from urllib.parse import quote
 
 from fastapi.responses import StreamingResponse
+
+from tabyard.api.streams import begun
 
 _SHOWN = ("image/png", "image/jpeg", "image/webp", "application/pdf")
 _OPAQUE = "application/octet-stream"
@@ -16,14 +17,6 @@ async def attachment(
     name: str, chunks: AsyncGenerator[bytes], size: int | None = None, *, show: bool = False
 ) -> StreamingResponse:
     """With `show`, an image or a PDF opens in a browser instead of being saved."""
-    first = await anext(chunks)  # Damage that is met this early can still be answered as an error.
-
-    async def body() -> AsyncIterator[bytes]:
-        async with contextlib.aclosing(chunks):
-            yield first
-            async for chunk in chunks:
-                yield chunk
-
     media_type = mimetypes.guess_type(f"/{name}")[0]
     # Steel's SDKs parse an answer that says it is JSON, and a page could load one that says it is script.
     media_type = media_type if media_type in (*_SHOWN, "application/zip") else _OPAQUE
@@ -39,4 +32,4 @@ async def attachment(
         headers["Content-Security-Policy"] = "sandbox; default-src 'none'"
     if size is not None:
         headers["Content-Length"] = str(size)
-    return StreamingResponse(body(), media_type=media_type, headers=headers)
+    return StreamingResponse(await begun(chunks), media_type=media_type, headers=headers)

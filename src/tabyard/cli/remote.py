@@ -13,8 +13,7 @@ import typer
 
 from tabyard.cli.output import Mistake
 from tabyard.client import ApiError, Transport
-
-DEFAULT_URL = "http://127.0.0.1:7420"
+from tabyard.client._wire import DEFAULT_URL
 
 _LONGEST_SECRET = 65536
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -51,14 +50,18 @@ def api_key() -> str:
     return key
 
 
-@contextlib.contextmanager
-def calling(project: str | None = None) -> Iterator[Transport]:
-    """A link to the server, whose failures become sentences."""
+def checked_project(project: str | None) -> str | None:
     # An unset shell variable must not quietly mean the key's own project.
     if project is not None and not (project.strip() and project.isprintable()):
         raise Mistake(f"{project!r} is not a project's name or ID.")
+    return project and project.strip()
+
+
+@contextlib.contextmanager
+def calling(project: str | None = None) -> Iterator[Transport]:
+    """A link to the server, whose failures become sentences."""
     try:
-        with Transport(server_url(), api_key(), project and project.strip()) as server:
+        with Transport(server_url(), api_key(), checked_project(project)) as server:
             yield server
     except ApiError as error:
         hint = "" if error.code else " Check that `tabyard serve` is running, and that TABYARD_URL names it."

@@ -33,6 +33,12 @@ def _check_user_agent(text: str) -> str:
     return text
 
 
+def _check_one_line(text: str) -> str:
+    if not text.isprintable():
+        raise ValueError("use one line of text, with no control characters")
+    return text
+
+
 def _check_certificate(pem: str) -> str:
     if "PRIVATE KEY" in pem:
         raise ValueError("give the certificate alone, without its private key")
@@ -43,6 +49,7 @@ def _check_certificate(pem: str) -> str:
     return pem
 
 
+OneLine = AfterValidator(_check_one_line)
 KindName = Annotated[Kind, BeforeValidator(lambda name: Kind.HEADFUL if name == "chromium" else name)]
 Locale = Annotated[str, AfterValidator(_check_locale)]
 Timezone = Annotated[str, AfterValidator(_check_timezone)]

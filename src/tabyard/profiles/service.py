@@ -47,8 +47,8 @@ class Profiles:
     async def of_project(self, caller: Caller) -> list[Profile]:
         return await self._records.of_project(caller.project_id)
 
-    async def defaults(self, caller: Caller, profile_id: str) -> ProfileDefaults:
-        return (await self.get(caller, profile_id)).defaults
+    async def defaults(self, caller: Caller, profile_id: str | None) -> ProfileDefaults:
+        return (await self.get(caller, profile_id)).defaults if profile_id else ProfileDefaults()
 
     async def store_upload(
         self, caller: Caller, profile_id: str | None, archive: IO[bytes], defaults: ProfileDefaults

@@ -48,10 +48,10 @@ class Placement:
         self, caller: Caller, run_id: str, profile_id: str | None, credential_ids: list[str]
     ) -> Session:
         """It outlasts the run by a while, for saving its profile or going on in it."""
-        defaults = await self._profiles.defaults(caller, profile_id) if profile_id else None
+        usual = await self._profiles.defaults(caller, profile_id)
         spec = BrowserSpec(
-            dimensions=(defaults and defaults.dimensions) or DESKTOP_DIMENSIONS,
-            user_agent=defaults.user_agent if defaults else None,
+            dimensions=usual.dimensions or DESKTOP_DIMENSIONS,
+            user_agent=usual.user_agent,
             credential_ids=tuple(credential_ids),
         )
         idle = self._sessions.terms.idle

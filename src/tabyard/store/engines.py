@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, event, exc
-from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 LOCK_SECONDS = 30
 LOCATION_VARIABLE = "TABYARD_DATABASE_TO_UPGRADE"
@@ -54,6 +54,18 @@ def make_engine(location: Path | str, *, patient: bool = False) -> AsyncEngine:
         pool_timeout=_STATEMENT_SECONDS,
         **common,
     )
+
+
+async def begin_alone(connection: AsyncConnection, *, check_references: bool = True) -> None:
+    """Begin a transaction under the writers' lock. Only SQLite can put off checking references."""
+    if connection.dialect.name == "postgresql":
+        statements = ["BEGIN", WRITER_LOCK]
+    else:
+        statements = (
+            ["BEGIN IMMEDIATE"] if check_references else ["PRAGMA foreign_keys=OFF", "BEGIN IMMEDIATE"]
+        )
+    for statement in statements:
+        await connection.exec_driver_sql(statement)
 
 
 def is_outage(error: BaseException) -> bool:

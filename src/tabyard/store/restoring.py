@@ -3,7 +3,6 @@
 import base64
 import contextlib
 from collections.abc import AsyncIterator
-from pathlib import Path
 
 from alembic import command
 from sqlalchemy import delete, func, select, text, update
@@ -13,7 +12,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from tabyard.core.errors import SetupError, TabyardError
 from tabyard.core.settings import Settings
 from tabyard.store.blobs import Blobs
-from tabyard.store.engines import WRITER_LOCK
+from tabyard.store.engines import begin_alone
 from tabyard.store.keyring import MASTER_KEY_FILE, master_key, opens
 from tabyard.store.migrations.upgrade import configure
 from tabyard.store.rows import VERSION_TABLE, PlainTable, connected, describe, table_names, tables_at
@@ -31,12 +30,7 @@ async def restore(source: Source, settings: Settings) -> None:
     await _check_master_key(source, settings)
     location, blobs = settings.database, sealed_blobs(settings)
     async with connected(location) as connection:
-        for statement in (
-            ("PRAGMA foreign_keys=OFF", "BEGIN IMMEDIATE")
-            if isinstance(location, Path)
-            else ("BEGIN", WRITER_LOCK)
-        ):
-            await connection.exec_driver_sql(statement)
+        await begin_alone(connection, check_references=False)
         if await table_names(connection) & {VERSION_TABLE, *metadata.tables}:
             raise SetupError(f"{describe(location)} holds an installation already. Give an empty target.")
         place = str(settings.blob_url or settings.data_dir / "blobs")

@@ -1,12 +1,10 @@
 """Wraps the keyring with another master key. Nothing that the keyring sealed or signed changes."""
 
-from pathlib import Path
-
 from sqlalchemy import select, update
 
 from tabyard.core.errors import SetupError
 from tabyard.core.settings import Settings
-from tabyard.store.engines import WRITER_LOCK
+from tabyard.store.engines import begin_alone
 from tabyard.store.keyring import (
     NEXT_KEY_FILE,
     finish_rotation,
@@ -23,10 +21,7 @@ async def rotate(settings: Settings, new_key: bytes) -> bool:
     """False if `new_key` is the master key already. With a key file, the caller holds the folder's lock."""
     new = parse_key(new_key, "The new master key")
     async with installed(settings.database) as (connection, _):
-        for statement in (
-            ("BEGIN IMMEDIATE",) if isinstance(settings.database, Path) else ("BEGIN", WRITER_LOCK)
-        ):
-            await connection.exec_driver_sql(statement)
+        await begin_alone(connection)
         rows = (await connection.execute(select(keyring))).all()
         if not rows:
             raise SetupError("This installation has no keys yet. Start it with the master key that you want.")

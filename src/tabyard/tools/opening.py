@@ -63,13 +63,10 @@ class Opener:
         self, caller: Caller, call: SessionCall, ttl: int, activity_ttl: int
     ) -> SessionRequest:
         dimensions = Dimensions(**call.viewport.model_dump()) if call.viewport else None
-        user_agent = None
-        if call.profile_id:
-            profile = await self._profiles.defaults(caller, call.profile_id)
-            dimensions, user_agent = dimensions or profile.dimensions, profile.user_agent
+        usual = await self._profiles.defaults(caller, call.profile_id)
         spec = BrowserSpec(
-            dimensions=dimensions or DESKTOP_DIMENSIONS,
-            user_agent=user_agent,
+            dimensions=dimensions or usual.dimensions or DESKTOP_DIMENSIONS,
+            user_agent=usual.user_agent,
             credential_ids=tuple(dict.fromkeys(call.credential_ids)),
         )
         if call.name is None:

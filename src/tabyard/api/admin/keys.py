@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated
 
 from fastapi import APIRouter
-from pydantic import AfterValidator, BaseModel, Field, StringConstraints
+from pydantic import BaseModel, Field, StringConstraints
 
 from tabyard.accounts.callers import Scope
 from tabyard.accounts.grants import decide_grant
@@ -12,23 +12,14 @@ from tabyard.accounts.keys import Key
 from tabyard.api.auth import Admin, AnyKey
 from tabyard.api.bodies import Body
 from tabyard.api.services import Served
+from tabyard.core.fields import OneLine
 from tabyard.core.settings import DAY
 
 router = APIRouter(prefix="/v1", tags=["Accounts"])
 
 
-def _check_printable(name: str) -> str:
-    if not name.isprintable():
-        raise ValueError("use one line of text, with no control characters")
-    return name
-
-
 class NewKey(Body):
-    name: Annotated[
-        str,
-        StringConstraints(strip_whitespace=True, min_length=1, max_length=100),
-        AfterValidator(_check_printable),
-    ]
+    name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100), OneLine]
     scopes: list[Scope] | None = Field(None, max_length=16)
     """By default, those of read, write and url that the asking key has. `execute` means `write`."""
     expires_in_seconds: int | None = Field(None, ge=1, le=3650 * DAY)

@@ -83,14 +83,11 @@ async def obtain_browser(body: NewBrowser, caller: Caller, services: Services) -
     name = None if body.name is None else checked_name(body.name)
     sessions.terms.check_region(body.region)
     dimensions = body.dimensions and Dimensions(width=body.dimensions.width, height=body.dimensions.height)
-    user_agent = body.user_agent or None
-    if body.profile_id:
-        profile = await services.profiles.defaults(caller, body.profile_id)
-        dimensions, user_agent = dimensions or profile.dimensions, user_agent or profile.user_agent
+    usual = await services.profiles.defaults(caller, body.profile_id)
     spec = BrowserSpec(
         kind=body.kind or Kind.HEADLESS,
-        dimensions=dimensions or DESKTOP_DIMENSIONS,
-        user_agent=user_agent,
+        dimensions=dimensions or usual.dimensions or DESKTOP_DIMENSIONS,
+        user_agent=body.user_agent or usual.user_agent,
         locale=body.locale,
         timezone=body.timezone,
         credential_ids=tuple(dict.fromkeys(body.credential_ids)),

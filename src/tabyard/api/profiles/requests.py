@@ -5,14 +5,9 @@ from typing import Annotated
 from pydantic import AfterValidator, Field, StringConstraints
 
 from tabyard.api.bodies import Body, Changes
+from tabyard.core.fields import OneLine
 from tabyard.core.origins import exact_origin, origin_of
 from tabyard.profiles.storage_state import StorageState
-
-
-def _check_name(name: str) -> str:
-    if not name.isprintable():
-        raise ValueError("use one line of text, with no control characters")
-    return name
 
 
 def _check_site(site: str) -> str:
@@ -20,9 +15,7 @@ def _check_site(site: str) -> str:
     return site
 
 
-Name = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), AfterValidator(_check_name)
-]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), OneLine]
 _Url = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2048)]
 SiteUrl = Annotated[_Url, AfterValidator(_check_site)]
 Origins = Annotated[list[Annotated[_Url, AfterValidator(exact_origin)]], Field(min_length=1, max_length=1000)]

@@ -1,16 +1,13 @@
 """A recorded session's events."""
 
-import contextlib
-from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
-from fastapi.responses import StreamingResponse
 
 from tabyard.api.auth import Writer
 from tabyard.api.services import Served
+from tabyard.api.streams import events_answer
 from tabyard.core.errors import NOT_FOUND
-from tabyard.recordings.service import Page, Recordings
 
 router = APIRouter(prefix="/v1/sessions", tags=["Sessions"])
 
@@ -32,19 +29,3 @@ async def get_events(
     return await events_answer(
         services.recordings, await services.recordings.page(session.id, pointer, limit)
     )
-
-
-async def events_answer(recordings: Recordings, page: Page) -> Response:
-    chunks = recordings.read(page)
-    first = await anext(chunks)  # Damage that is met this early can still be answered as an error.
-
-    async def body() -> AsyncIterator[bytes]:
-        async with contextlib.aclosing(chunks):
-            yield first
-            async for chunk in chunks:
-                yield chunk
-
-    headers = {"Cache-Control": "private, no-store", "X-Content-Type-Options": "nosniff"}
-    if page.next_pointer:
-        headers["Next-Cursor"] = page.next_pointer
-    return StreamingResponse(body(), media_type="application/json", headers=headers)

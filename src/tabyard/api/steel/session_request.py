@@ -16,7 +16,6 @@ from tabyard.core.fields import Certificate, KindName, Locale, Metadata, Timezon
 from tabyard.core.logins import CredentialIds
 from tabyard.core.spec import DESKTOP_DIMENSIONS, MOBILE_DIMENSIONS, Autofill, BrowserSpec, Dimensions, Kind
 from tabyard.credentials.model import DEFAULT_NAMESPACE
-from tabyard.profiles.model import ProfileDefaults
 from tabyard.sessions.model import Face, Options, SessionRequest
 
 T = TypeVar("T")
@@ -125,9 +124,7 @@ async def read_own_request(
     terms.check_region(body.region)
     if extension.on_inactive == "hibernate" and body.inactivity_timeout is None:
         raise INVALID_REQUEST(f"{prefix}.onInactive needs an inactivityTimeout.", param="inactivityTimeout")
-    saved = (
-        await services.profiles.defaults(caller, body.profile_id) if body.profile_id else ProfileDefaults()
-    )
+    saved = await services.profiles.defaults(caller, body.profile_id)
     mobile = body.device_config.device == "mobile"
     spec = BrowserSpec(
         kind=_kind(body.headless, extension.kind, prefix),

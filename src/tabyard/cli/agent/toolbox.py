@@ -7,7 +7,7 @@ import typer
 
 from tabyard.cli.agent.private import PrivateServer
 from tabyard.cli.output import Mistake
-from tabyard.cli.remote import api_key, server_url
+from tabyard.cli.remote import api_key, checked_project, server_url
 from tabyard.client import ApiError, Transport
 
 AllowPrivate = Annotated[
@@ -27,9 +27,7 @@ class Toolbox:
             raise Mistake("With TABYARD_URL set, that server decides: give --allow-private to its `serve`.")
         if project is not None and not remote:
             raise Mistake("--project chooses a project on a server. Set TABYARD_URL to name one.")
-        if project is not None and not (project.strip() and project.isprintable()):
-            raise Mistake(f"{project!r} is not a project's name or ID.")
-        self._project = project and project.strip()
+        self._project = checked_project(project)
         self._server = (server_url(), api_key()) if remote else PrivateServer(allow_private)
 
     def call(self, tool: str, arguments: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:

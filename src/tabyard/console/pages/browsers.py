@@ -132,11 +132,10 @@ async def _start_at_provider(desk: Desk, asked: NewBrowser) -> Session:
 async def _start_own(desk: Desk, asked: NewBrowser, *, persist_profile: bool) -> Session:
     """It sleeps when it is left alone."""
     sessions = desk.services.sessions
-    spec = BrowserSpec(record=asked.record)
-    if asked.profile_id:
-        usual = await desk.services.profiles.defaults(desk.caller, asked.profile_id)
-        own = {"dimensions": usual.dimensions or DESKTOP_DIMENSIONS, "user_agent": usual.user_agent}
-        spec = spec.model_copy(update=own)
+    usual = await desk.services.profiles.defaults(desk.caller, asked.profile_id)
+    spec = BrowserSpec(
+        dimensions=usual.dimensions or DESKTOP_DIMENSIONS, user_agent=usual.user_agent, record=asked.record
+    )
     request = SessionRequest(
         Face.BROWSERS,
         spec,

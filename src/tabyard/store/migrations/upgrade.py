@@ -8,7 +8,7 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import Connection
 
-from tabyard.store.engines import LOCATION_VARIABLE, WRITER_LOCK, make_engine
+from tabyard.store.engines import LOCATION_VARIABLE, begin_alone, make_engine
 
 
 def configure(connection: Connection) -> Config:
@@ -18,15 +18,11 @@ def configure(connection: Connection) -> Config:
 
 
 async def upgrade(location: str) -> None:
-    is_shared = "://" in location
-    engine = make_engine(location if is_shared else Path(location), patient=True)
+    engine = make_engine(location if "://" in location else Path(location), patient=True)
     try:
         async with engine.begin() as connection:
             # Of several processes that start at once, the later ones wait here and then find nothing to do.
-            for statement in (
-                ("BEGIN", WRITER_LOCK) if is_shared else ("PRAGMA foreign_keys=OFF", "BEGIN IMMEDIATE")
-            ):
-                await connection.exec_driver_sql(statement)
+            await begin_alone(connection, check_references=False)
             await connection.run_sync(lambda plain: command.upgrade(configure(plain), "head"))
             await connection.exec_driver_sql("COMMIT")
     finally:

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
 from tabyard.api.services import Served
-from tabyard.api.steel.events import events_answer
+from tabyard.api.streams import events_answer
 from tabyard.core.errors import NOT_FOUND
 
 router = APIRouter(prefix="/links/replay", include_in_schema=False)
