@@ -8,8 +8,8 @@ import pytest
 from tabyard.core.errors import TabyardError
 from tabyard.page.content.models import Format
 from tabyard.page.content.reading import read_page
-from tabyard.page.navigation import navigate
 from tests.support.site import Reply
+from tests.support.tabs import navigate
 from tests.support.waiting import until
 
 

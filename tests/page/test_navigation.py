@@ -3,8 +3,9 @@ import threading
 import pytest
 
 from tabyard.core.errors import TabyardError
-from tabyard.page.navigation import navigate, web_address
+from tabyard.page.navigation import web_address
 from tests.support.site import Reply
+from tests.support.tabs import navigate
 
 DOWNLOAD = Reply("x", headers={"Content-Disposition": "attachment"})
 

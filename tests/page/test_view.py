@@ -5,10 +5,10 @@ import re
 import struct
 
 from tabyard.browser.dialogs import Dialogs
-from tabyard.page.navigation import navigate
 from tabyard.page.view.live import Gaze, LiveView
 from tabyard.page.view.side import SideChannels
 from tabyard.page.view.thumbnails import Thumbnails
+from tests.support.tabs import navigate
 from tests.support.waiting import until
 
 

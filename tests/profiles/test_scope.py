@@ -1,7 +1,8 @@
 import pytest
 
 from tabyard.core.context import Cookie, SessionContext
-from tabyard.profiles.scope import origin_of, within
+from tabyard.core.origins import origin_of
+from tabyard.profiles.scope import within
 
 
 @pytest.mark.parametrize(

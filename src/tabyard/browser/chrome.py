@@ -38,7 +38,6 @@ class Chrome:
         self.kind = kind
         self.relay = relay
         self.folder = folder
-        self.profile_dir = folder / "profile"
         self.files_dir, self.files_path = folder / "files", str(sandbox.root / "files")
         self.downloads_dir, self.downloads_path = folder / "downloads", str(sandbox.root / "downloads")
         self.output = Output()

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from websockets.frames import Close, Frame, Opcode
 
-MAX_HEADER_BYTES = 14
 _MAX_REASON_BYTES = 123
 
 

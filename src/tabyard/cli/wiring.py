@@ -125,7 +125,7 @@ async def open_services(settings: Settings, own_url: str | None = None) -> Async
         chores.repeat(ProviderWatch(records, provider_host, lifecycle).step, WATCH_SECONDS)
         if settings.role is not Role.NODE:
             chores.repeat(runs.sweep, _RUN_SWEEP_SECONDS)
-            for swept in (files, profiles, recordings, members, tools):
+            for swept in (files, profiles, recordings, members, tools, handoffs):
                 chores.repeat(swept.sweep, _SWEEP_SECONDS)
         yield Services(
             settings=settings,

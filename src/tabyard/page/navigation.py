@@ -58,13 +58,6 @@ def web_address(text: str) -> str:
     raise INVALID_REQUEST("url needs a valid host and port, like https://example.com/page.", param="url")
 
 
-async def navigate(
-    tab: Tab, url: str, wait_until: Milestone = "load", timeout: float = 30, *, explain: Explain | None = None
-) -> Arrival:
-    with Navigation(tab, explain).watching() as navigation:
-        return await navigation.go(url, wait_until, timeout)
-
-
 @dataclass
 class _Document:
     loader_id: str

@@ -4,9 +4,6 @@ from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from tabyard.core.context import Cookie, SessionContext
-from tabyard.core.origins import origin_of
-
-__all__ = ["origin_of", "within"]
 
 
 def within(state: SessionContext, origins: Sequence[str]) -> SessionContext:

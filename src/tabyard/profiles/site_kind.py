@@ -8,11 +8,12 @@ from types import EllipsisType
 
 from tabyard.core.context import SessionContext
 from tabyard.core.errors import CONFLICT, INVALID_REQUEST, ErrorCode
+from tabyard.core.origins import origin_of
 from tabyard.core.settings import Settings
 from tabyard.hosts.commands.site_state import ReadSiteState
 from tabyard.profiles.model import Counts, Perform, Profile
 from tabyard.profiles.records import Change, Records, check_revision, new_profile
-from tabyard.profiles.scope import origin_of, within
+from tabyard.profiles.scope import within
 from tabyard.profiles.storage_state import StorageState
 from tabyard.store.keyring import Keyring
 from tabyard.store.sealing import DATA_DAMAGED

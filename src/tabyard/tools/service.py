@@ -51,7 +51,6 @@ class Tools:
         self._sessions = sessions
         self._leases = leases
         self._results = results
-        self._handoffs = handoffs
         self._ledger = ledger
         self._tasks = Tasks()
         self._settings = settings
@@ -108,7 +107,6 @@ class Tools:
     async def sweep(self) -> None:
         await self._leases.sweep()
         await self._results.sweep()
-        await self._handoffs.sweep()
 
     async def _run(
         self, caller: Caller, call: SessionCall | ChainCall | ScrapeCall, warnings: list[str]

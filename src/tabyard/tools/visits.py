@@ -26,10 +26,9 @@ class Visit:
     timeout_ms: int
     respect_robots: bool
 
-    async def act(self, actions: Sequence[Action], *, go_on: bool = False, look: bool = True) -> Acted:
+    async def act(self, actions: Sequence[Action], *, look: bool = True) -> Acted:
         command = Act(
             actions=list(actions),
-            continue_on_error=go_on,
             timeout_ms=self.timeout_ms,
             respect_robots=self.respect_robots,
             look_on_error=look,
