@@ -305,3 +305,20 @@ def test_a_rotation_of_the_key_file_that_is_cut_short_loses_nothing(admin, folde
     admin("rotate-master-key", data_dir=folder, key=None).line()
     assert [path.name for path in folder.glob("master.key*")] == ["master.key"]
     assert everything(data_dir=folder)["files/b"] == b"b" * 300_000
+
+
+def test_a_lost_operator_key_is_replaced_while_the_server_runs(admin, tabyard, start_server, monkeypatch):
+    server = start_server(warm=0)
+
+    key = admin("operator-key", data_dir=server.data_dir, key=None).line()
+
+    monkeypatch.setenv("TABYARD_URL", server.url)
+    monkeypatch.setenv("TABYARD_API_KEY", key)
+    lost, recovered = tabyard("keys", "--json").json()
+    assert (recovered["name"], recovered["operator"]) == ("recovered", True)
+    assert tabyard("keys", "revoke", lost["id"], "--json").json() == {"revoked": [lost["id"]]}
+
+
+def test_an_operator_key_starts_no_installation(admin, tmp_path):
+    assert "no installation" in admin("operator-key", data_dir=tmp_path).complaint()
+    assert list(tmp_path.iterdir()) == []

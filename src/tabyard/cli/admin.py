@@ -37,7 +37,7 @@ BlobUrl = Annotated[str | None, typer.Option(metavar="URL", help="An s3:// or fi
 
 @app.callback()
 def _admin() -> None:
-    """Back up, restore or move the data, or change the master key.
+    """Back up, restore or move the data, or replace a key.
 
     These read serve's variables too, such as TABYARD_DATABASE_URL and TABYARD_MASTER_KEY.
     """
@@ -151,6 +151,18 @@ def rotate_master_key(
     else:
         note(f"It is in {settings.data_dir / MASTER_KEY_FILE}. Keep a copy.")
     note("Earlier backups need the earlier key.")
+
+
+@app.command()
+def operator_key(data_dir: DataDir = None, database_url: DatabaseUrl = None) -> None:
+    """Print a new operator's key, if the last is lost. The server may be running."""
+    settings = _settings(data_dir, database_url, None)
+
+    from tabyard.accounts.recovery import add_operator_key
+
+    secret = _run(add_operator_key(settings.database))
+    note("This key is shown only once. With it, revoke the lost one: see `tabyard keys`.")
+    say(secret)
 
 
 def _settings(data_dir: str | None, database_url: str | None, blob_url: str | None) -> Settings:
