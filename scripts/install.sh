@@ -32,6 +32,9 @@ is_current() { [ "$(cat "$1" 2>/dev/null)" = "$(shift && fingerprint "$@")" ]; }
 mark_current() { (shift && fingerprint "$@") >"$1"; }
 
 find_python() {
+    if [ -z "${PYTHON:-}" ] && ! have python3 && have apt-get; then
+        apt_install python3 python3-venv
+    fi
     for python in ${PYTHON:-python3 python3.14 python3.13 python3.12 python3.11}; do
         "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && return
     done
@@ -39,6 +42,7 @@ find_python() {
 }
 
 make_venv() {
+    "$venv/bin/python" -c 'import pip' 2>/dev/null && return
     find_python
     if ! "$python" -c 'import ensurepip' 2>/dev/null; then
         apt_install "$("$python" -c 'import sys; print("python%d.%d-venv" % sys.version_info[:2])')"
@@ -54,9 +58,10 @@ install_tabyard() {
     if [ -x "$venv/bin/python" ] && [ -x "$venv/bin/tabyard" ]; then
         is_current "$stamp" "$root/pyproject.toml" "$root/constraints.txt" && return
     fi
-    "$venv/bin/python" -c 'import pip' 2>/dev/null || make_venv
+    make_venv
     say "Installing with pip, into $venv: Tabyard and its ${1:+run-time and $1 }dependencies"
-    (cd "$root" && "$venv/bin/python" -m pip install --quiet --disable-pip-version-check \
+    # Python compiles what is imported, which is a small part of what is installed.
+    (cd "$root" && "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile \
         --constraint constraints.txt --editable ".${1:+[$1]}" >&2) || fail "pip could not install Tabyard."
     mark_current "$stamp" "$root/pyproject.toml" "$root/constraints.txt"
     mark_current "$venv/.installed" "$root/pyproject.toml" "$root/constraints.txt"
