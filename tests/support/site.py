@@ -67,10 +67,10 @@ class Site:
     Test browsers resolve every `*.test` name to 127.0.0.1, so one site plays many origins.
     """
 
-    def __init__(self, authority=None, address="127.0.0.1"):
+    def __init__(self, authority=None, address="127.0.0.1", port=0):
         self.pages = {"/": "<title>Home</title><h1>Home</h1>"}
         self.requests = []
-        self._server = _Server((address, 0), _Handler)
+        self._server = _Server((address, port), _Handler)
         self._server.site = self
         self.port = self._server.server_port
         self.scheme = "https" if authority else "http"
