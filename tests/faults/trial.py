@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 import httpx2
 import psutil
 
+from tests.support.chromes import still_running
 from tests.support.leftovers import settled
 from tests.support.profiles import add_login, visit
 from tests.support.sessions import create, read
@@ -73,9 +74,9 @@ class Trial:
         if self.victim == "server":
             await self._restart_server()
         else:
-            self._kill_chromes(known)
+            await self._kill_chromes(known)
         answer = None
-        with contextlib.suppress(*[httpx2.TransportError] * (self.victim == "server")):
+        with contextlib.suppress(httpx2.TransportError if self.victim == "server" else ()):
             answer = await call
         acknowledged = answer is not None and answer.is_success
         assert acknowledged or answer is None or answer.json()["code"] in _REFUSALS, answer.text
@@ -92,12 +93,15 @@ class Trial:
     def _chromes(self):
         return set(self.server.chromes()) - self.spared
 
-    def _kill_chromes(self, known):
+    async def _kill_chromes(self, known):
         """Those that ran before the call go first, since looking for new ones takes time."""
+        killed = []
         for find in (lambda: known, self._chromes):
             for chrome in find():
                 with contextlib.suppress(psutil.NoSuchProcess):
                     chrome.kill()
+                    killed.append(chrome)
+        await until(lambda: not still_running(killed), "the killed browsers to go")
 
     async def _restart_server(self):
         self.server.stop(signal.SIGKILL)

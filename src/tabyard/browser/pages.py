@@ -75,5 +75,7 @@ class Pages(ABC):
         return part
 
     async def close(self) -> None:
+        if "driver" in vars(self):
+            self.driver.attend(0)  # Or its timer would keep all this in memory.
         if "view" in vars(self):
             await self.view.close()

@@ -133,7 +133,8 @@ class Lifecycle:
         """Settle a session whose browser is gone, or cannot be saved."""
         sync = session.profile_sync and "pending" if session.state is State.AWAKE else session.profile_sync
         if not session.is_listed:
-            await self.erase(session)
+            # Its maker holds no turn, and may have handed it out since it was read.
+            await self.erase(session, unless_changed=True)
         elif session.state is State.RESUMING:
             await self._records.move(session, State.HIBERNATED, detail)
         elif session.state in LIVE and session.recovers:
@@ -150,10 +151,10 @@ class Lifecycle:
         elif session.state in LIVE:
             await self._end(dataclasses.replace(session, profile_sync=sync), reason, detail, at)
 
-    async def erase(self, session: Session) -> None:
+    async def erase(self, session: Session, *, unless_changed: bool = False) -> None:
         await self._traffic.collect(session.id)
         # A refused create may share its ID with a running session, which must be left alone.
-        if await self._records.erase(session):
+        if await self._records.erase(session, unless_changed=unless_changed):
             await self.host_of(session).stop(session.id, "The session ended.")
             if session.profile:
                 await self._profiles.detach(session.profile, session.id, started=False)

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterable
 
 from tabyard.core.errors import NOT_FOUND, TabyardError
-from tabyard.core.states import EndReason
+from tabyard.core.states import EndReason, State
 from tabyard.files.service import Files
 from tabyard.hosts.protocol import BrowserGone, Machine
 from tabyard.recordings.service import Recordings
@@ -26,7 +26,8 @@ class Owner:
         async def settle(session: Session) -> None:
             # By its turn, the session may have resumed in another browser.
             browser = (await self._host.report()).browsers.get(session_id)
-            if browser is None or browser.lost:
+            # One that is starting is its maker's to fail, or else upkeep's once it has been opened.
+            if (browser is None or browser.lost) and session.state is not State.STARTING:
                 await self._lifecycle.lose(session, EndReason.BROWSER_CRASHED, detail)
 
         try:

@@ -117,14 +117,16 @@ class Records:
         await self._loose.delete(sorted(old_blobs - new_blobs))
         return changed
 
-    async def erase(self, session: Session) -> bool:
+    async def erase(self, session: Session, *, unless_changed: bool) -> bool:
         """Remove every trace of a session that nobody was given, if it is still the same one."""
-        same = (sessions.c.id == session.id, sessions.c.link_salt == session.link_salt)
+        same = [sessions.c.id == session.id, sessions.c.link_salt == session.link_salt]
+        if unless_changed:
+            same.append(sessions.c.version == session.version)
         async with self._database.transaction(alone=False) as transaction:
-            await _free_slot(transaction, select(sessions.c.id).where(*same).scalar_subquery())
-            row = (
-                await transaction.execute(delete(sessions).where(*same).returning(sessions.c.saved))
-            ).first()
+            row = (await transaction.execute(select(sessions.c.saved).where(*same).with_for_update())).first()
+            if row:
+                await _free_slot(transaction, session.id)
+                await transaction.execute(delete(sessions).where(sessions.c.id == session.id))
             if row and row.saved:
                 await self._loose.release(transaction, sorted(SavedState.model_validate(row.saved).keys))
         return row is not None
@@ -255,7 +257,7 @@ def _id_in_use(session: Session) -> TabyardError:
     return CONFLICT(f"The session ID {session.id} is already in use.", param="sessionId")
 
 
-async def _free_slot(transaction: AsyncConnection, session_id: str | ColumnElement[str]) -> None:
+async def _free_slot(transaction: AsyncConnection, session_id: str) -> None:
     await transaction.execute(update(slots).where(slots.c.session_id == session_id).values(session_id=None))
 
 
