@@ -15,6 +15,7 @@ from tests.support.leftovers import settled
 from tests.support.profiles import add_login, visit
 from tests.support.sessions import create, read
 from tests.support.stores import with_database
+from tests.support.waiting import until
 
 # What a caller may hear when the browser dies under its call.
 _REFUSALS = {"browser_error", "session_failed", "session_ended", "save_failed"}
