@@ -10,6 +10,7 @@ from starlette.requests import Request
 from tabyard.core.errors import INVALID_REQUEST
 from tabyard.files.uploads import Contents, Field
 
+MAX_FIELDS = 32
 MAX_TEXT_BYTES = 16 * 1024
 ENVELOPE_BYTES = 4 * MAX_TEXT_BYTES
 """Room in a body for all that is not the file itself."""
@@ -26,7 +27,10 @@ async def form_fields(request: Request, max_body_bytes: int) -> AsyncIterator[Fi
         parts = _Parts(options[b"boundary"], request.stream(), max_body_bytes)
     except FormParserError:
         raise INVALID_REQUEST("The multipart boundary is too long.") from None
+    count = 0
     while isinstance(headers := await parts.next_event(), dict):
+        if (count := count + 1) > MAX_FIELDS:
+            raise INVALID_REQUEST(f"A multipart body may hold at most {MAX_FIELDS} fields.")
         _, disposition = parse_options_header(headers.get(b"content-disposition"))
         name = disposition.get(b"name", b"").decode(errors="replace")
         if (filename := disposition.get(b"filename")) is not None:

@@ -6,7 +6,7 @@ import json
 import re
 
 from fastapi.params import Form
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -16,8 +16,12 @@ from tabyard.core.settings import MB, Settings
 
 REQUEST_TIMEOUT = ErrorCode("request_timeout", 408, "The request's body stopped arriving.")
 MAX_NESTING = 200  # The limit of pydantic's JSON parser.
-_SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
-# Sites pack binary data into their storage as strings, so these fields may hold any code unit.
+# Two bytes of JSON can become an object, and then a complaint of a thousand bytes.
+MAX_VALUES = 20_000
+STORAGE_VALUES_PER_MB = 50_000
+_NOT_PUNCTUATION = bytes(set(range(256)) - set(b'",[{'))
+_SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F]")
+# What sites store may be many values, and strings of any code units. Its models stop at their first fault.
 _SITE_STORAGE = ("sessionContext", "state")
 
 
@@ -74,35 +78,69 @@ class _BodyReader:
         # `curl -d` labels JSON as a form. No route that takes JSON takes anything else.
         others = [header for header in self._scope["headers"] if header[0] != b"content-type"]
         self._scope["headers"][:] = [*others, (b"content-type", b"application/json")]
-        return {"type": "http.request", "body": checked_json(bytes(body)), "more_body": False}
+        checked = checked_json(bytes(body), self._settings.max_body_mb)
+        return {"type": "http.request", "body": checked, "more_body": False}
 
     def _check_size(self, size: int) -> None:
         if size > self._settings.max_body_mb * MB:
             raise TOO_LARGE(f"A JSON body may be at most {self._settings.max_body_mb} MB (--max-body-mb).")
 
 
-def checked_json(body: bytes) -> bytes:
+def checked_json(body: bytes, limit_mb: int) -> bytes:
     """Refuses what Python's parser lets through to fail later: deep nesting, NaN, lone surrogates."""
     body = body.removeprefix(codecs.BOM_UTF8)
     if body.strip() in (b"", b"null"):
         return b"{}"
-    plain = _SURROGATE_ESCAPE.sub(rb"\\u0020", body)
+    if _has_more_values(body, most := STORAGE_VALUES_PER_MB * limit_mb):
+        raise TOO_LARGE(f"A JSON body may hold at most {most} values (--max-body-mb).")
+    if _SURROGATE_ESCAPE.search(body):
+        _check_syntax(body.replace(rb"\ud", rb"\u0").replace(rb"\uD", rb"\u0"))
+        _check_surrogates(json.loads(body))
+    else:
+        _check_syntax(body)
+    return body
+
+
+def check_values(body: bytes) -> None:
+    if _has_more_values(body, MAX_VALUES):
+        raise TOO_LARGE(f"A JSON body may hold at most {MAX_VALUES} values besides cookies and site storage.")
+
+
+def _has_more_values(body: bytes, most: int) -> bool:
+    """Counts commas and opening brackets outside strings, so that nothing is built of the values."""
+    if len(body) <= most:
+        return False
+    marks = body.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_PUNCTUATION)
+    in_string = 0
+    for start in range(0, len(marks), MB):
+        parts = marks[start : start + MB].split(b'"')
+        if (most := most - sum(map(len, parts[in_string::2]))) < 0:
+            return True
+        in_string = (in_string + len(parts) - 1) % 2
+    return False
+
+
+def _check_syntax(body: bytes) -> None:
     try:
-        from_json(plain, allow_inf_nan=False)
+        document = from_json(body, allow_inf_nan=False)
     except ValueError as error:
         if str(error).startswith("recursion limit"):
             raise INVALID_REQUEST(f"JSON may be nested at most {MAX_NESTING} levels deep.") from None
         raise INVALID_REQUEST(f"The body is not valid JSON in UTF-8: {error}.") from None
-    if plain != body:
-        _check_surrogates(json.loads(body))
-    return body
+    if len(body) > MAX_VALUES:
+        check_values(to_json(_without_site_storage(document)))
+
+
+def _without_site_storage(document: object) -> object:
+    if isinstance(document, dict):
+        for name in _SITE_STORAGE:
+            document.pop(name, None)
+    return document
 
 
 def _check_surrogates(document: object) -> None:
-    if isinstance(document, dict):
-        document = {name: value for name, value in document.items() if name not in _SITE_STORAGE}
     try:
-        json.dumps(document, ensure_ascii=False).encode()
+        json.dumps(_without_site_storage(document), ensure_ascii=False).encode()
     except UnicodeEncodeError:
         raise INVALID_REQUEST(
             "The body is not valid JSON in UTF-8: it has half of a surrogate pair."

@@ -15,6 +15,7 @@ import uvloop
 from tabyard.accounts.invitations import join_path
 from tabyard.api.app import create_app
 from tabyard.api.handover import HandoverProtocol
+from tabyard.api.heads import BoundedHeadProtocol
 from tabyard.api.services import Services
 from tabyard.cli.wiring import open_services
 from tabyard.console import routes as console
@@ -67,7 +68,7 @@ async def _serve(settings: Settings, listener: socket.socket) -> None:
     async with open_services(settings, _node_url(settings, listener)) as services:
         config = uvicorn.Config(
             create_app(services, console.router),
-            http="httptools",
+            http=BoundedHeadProtocol,
             ws=HandoverProtocol,
             ws_per_message_deflate=False,
             lifespan="off",

@@ -1,21 +1,21 @@
 """Steel's Context: a browser's cookies and site storage, as JSON."""
 
 import ipaddress
-import re
 from typing import Annotated, Any, Literal, Self, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 from pydantic.alias_generators import to_camel
 
+from tabyard.core.validation import Many, with_one_unknown_field
+
 T = TypeVar("T")
 MAX_SITES = 200
 MAX_COOKIES = 5000
 _DEFAULT_PORTS = {"http": 80, "https": 443}
-_NOT_IN_HOSTS = re.compile(r"[\x00-\x20%*<>\\^|\x7f]")
 
-Items = dict[str, str]
-KeyPath = str | list[str]
+Items = Annotated[dict[str, str], Field(fail_fast=True)]
+KeyPath = str | Many[str]
 
 
 class _Part(BaseModel):
@@ -36,7 +36,7 @@ class _Part(BaseModel):
     def _one_spelling(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        fields = dict(given)
+        fields = dict(with_one_unknown_field(cls, given))
         for name, field in cls.model_fields.items():
             alias = field.alias or name
             spellings = [fields.pop(key) for key in (alias, name) if key in fields]
@@ -126,16 +126,16 @@ class Index(_Part):
 class ObjectStore(_Part):
     id: int = 0
     name: str
-    records: list[Record] = []
+    records: Many[Record] = []
     key_path: KeyPath | None = None
     auto_increment: bool = False
-    indexes: list[Index] = []
+    indexes: Many[Index] = []
 
 
 class IndexedDatabase(_Part):
     id: int = 0
     name: str
-    data: list[ObjectStore] = []
+    data: Many[ObjectStore] = []
     version: int = Field(1, ge=1, lt=2**53)
 
 
@@ -145,7 +145,7 @@ def origins_of(site: str) -> list[str]:
     try:
         url = urlsplit(f"https://{site.strip()}" if bare else site.strip())
         host, port = url.hostname, url.port
-        if not host or " " in host or url.scheme not in _DEFAULT_PORTS:
+        if not host or " " in host or not host.isprintable() or url.scheme not in _DEFAULT_PORTS:
             raise ValueError
     except ValueError:
         raise ValueError(f"{site[:80]!r} is neither an http or https origin nor a host name") from None
@@ -173,13 +173,13 @@ def _by_origin(sites: dict[str, T]) -> dict[str, T]:
     return origins
 
 
-ByOrigin = Annotated[dict[str, T], Field(max_length=MAX_SITES), AfterValidator(_by_origin)]
+ByOrigin = Annotated[dict[str, T], Field(max_length=MAX_SITES, fail_fast=True), AfterValidator(_by_origin)]
 
 
 class SessionContext(_Part):
-    cookies: list[Cookie] = Field([], max_length=MAX_COOKIES)
+    cookies: Many[Cookie] = Field([], max_length=MAX_COOKIES)
     local_storage: ByOrigin[Items] = Field({}, repr=False)
     session_storage: ByOrigin[Items] = Field({}, repr=False)
-    indexed_db: ByOrigin[list[IndexedDatabase]] = Field({}, alias="indexedDB")
-    warnings: list[str] = []
+    indexed_db: ByOrigin[Many[IndexedDatabase]] = Field({}, alias="indexedDB")
+    warnings: Many[str] = []
     """What a read had to leave out. Restoring pays no heed to it."""

@@ -1,11 +1,16 @@
 """Turns pydantic's list of complaints into one sentence that names the field and never its value."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, Field
 
 from tabyard.core.errors import INVALID_REQUEST, UNKNOWN_FIELD, TabyardError
 
+T = TypeVar("T")
 Complaint = Mapping[str, Any]
+Many = Annotated[list[T], Field(fail_fast=True)]
+"""A list so long that a complaint for each item would fill memory."""
 
 _LONGEST_NAME = 80
 _COMPLAINTS_READ = 50
@@ -24,6 +29,15 @@ _REWORDED = {
     "too_long": "should have at most {max_length} items",
     "too_short": "should have at least {min_length} items",
 }
+
+
+def with_one_unknown_field(model: type[BaseModel], given: Any) -> Any:
+    """For the same reason as `Many`: one unknown field is enough to refuse the object by."""
+    if not isinstance(given, dict) or len(given) <= _COMPLAINTS_READ:
+        return given
+    known = [spelling for name, field in model.model_fields.items() for spelling in (name, field.alias)]
+    unknown = next(name for name in given if name not in known)
+    return {name: given[name] for name in (*known, unknown) if name in given}
 
 
 def explain(complaints: Sequence[Complaint], body: object) -> TabyardError:
@@ -58,7 +72,13 @@ def _path(complaint: Complaint, body: object) -> list[str | int]:
     if source != "body":
         return list(steps[:1])
     path: list[str | int] = []
+    untagged = None
     for position, step in enumerate(steps, 1):
+        # A member's tag may also be the name of one of its fields, as `type` and `tab` are.
+        is_tag = isinstance(body, Mapping) and body is not untagged and step == body.get("type")
+        if is_tag and position < len(steps):
+            untagged = body
+            continue
         in_list = isinstance(body, list) and isinstance(step, int) and step < len(body)
         if in_list or (isinstance(body, Mapping) and step in body):
             path.append(step)

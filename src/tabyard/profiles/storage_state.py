@@ -4,13 +4,14 @@ import time
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
 from tabyard.core.context import MAX_COOKIES, MAX_SITES, Cookie, Items, PartitionKey, SessionContext
 from tabyard.core.cookie_rules import broken_rule
 from tabyard.core.errors import INVALID_REQUEST, TabyardError
 from tabyard.core.origins import canonical_host, exact_origin, origin_of
+from tabyard.core.validation import Many, with_one_unknown_field
 from tabyard.profiles.scope import within
 
 _LAST_SECOND = 253402300799  # Of the year 9999, which is as far as Playwright goes.
@@ -24,6 +25,11 @@ class _Part(BaseModel):
         hide_input_in_errors=True,
         use_attribute_docstrings=True,
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bound_complaints(cls, given: Any) -> Any:
+        return with_one_unknown_field(cls, given)
 
 
 class StoredCookie(_Part):
@@ -46,7 +52,7 @@ class StoredEntry(_Part):
 
 class StoredOrigin(_Part):
     origin: str
-    local_storage: list[StoredEntry] = []
+    local_storage: Many[StoredEntry] = []
     indexed_db: list[Any] = Field([], alias="indexedDB", repr=False)
     """Accepted, and left out with a warning."""
     opfs: list[Any] = Field([], repr=False)
@@ -57,7 +63,7 @@ class StorageState(_Part):
     # Cookies are checked one at a time, so that a refusal can give the name as well as the place.
     cookies: list[dict[str, Any]] = Field([], max_length=MAX_COOKIES, repr=False)
     """Each has name, value, domain, path, expires, httpOnly, secure, sameSite and perhaps partitionKey."""
-    origins: list[StoredOrigin] = Field([], max_length=MAX_SITES)
+    origins: Many[StoredOrigin] = Field([], max_length=MAX_SITES)
     credentials: list[Any] = Field([], repr=False)
     """Passkeys. Accepted, and left out with a warning."""
 

@@ -30,7 +30,11 @@ DAMAGED = (
     ValueError,
 )
 _ZIP_INDEX_BYTES = 300 * MAX_FILES
-_TAR_INDEX_BYTES = 2048 * MAX_FILES
+_ZIP_INDEX_ENTRY = b"PK\x01\x02"
+_TAR_HEADER_BYTES = 32 * 1024
+_TAR_AVERAGE_HEADER_BYTES = 4096
+_TAR_ATTRIBUTES = 10 * MAX_FILES
+_TAR_PADDING_BYTES = 16 * MB
 
 
 class IndexTooLarge(Exception):
@@ -59,6 +63,9 @@ class _Metered(io.BufferedIOBase):
             raise IndexTooLarge
         data = self._source.read(MB if size is None or size < 0 else size)
         self.room -= len(data)
+        # zipfile makes an object of every entry in the index before any can be counted.
+        if self.room < math.inf and data.count(_ZIP_INDEX_ENTRY) > MAX_FILES:
+            raise IndexTooLarge
         return data
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
@@ -81,7 +88,7 @@ def entries_of(upload: IO[bytes]) -> Iterator[Iterator[Entry]]:
             yield (_zip_entry(zipped, info) for info in zipped.infolist())
     else:
         plain = gzip.GzipFile(fileobj=upload, mode="rb") if magic.startswith(b"\x1f\x8b") else upload
-        source = _Metered(plain, _TAR_INDEX_BYTES)
+        source = _Metered(plain, _TAR_HEADER_BYTES)
         with tarfile.TarFile(fileobj=source) as tar:
             yield _tar_entries(tar, source)
 
@@ -98,11 +105,19 @@ def _zip_entry(zipped: zipfile.ZipFile, info: zipfile.ZipInfo) -> Entry:
 
 
 def _tar_entries(tar: tarfile.TarFile, source: _Metered) -> Iterator[Entry]:
+    attributes = 0
     for info in tar:
         if info.size < 0:
             raise tarfile.ReadError
+        # tarfile keeps all that it has listed, with a copy of the archive's global attributes in each entry.
+        attributes += len(info.pax_headers) + len(info.sparse or ())
+        if attributes > _TAR_ATTRIBUTES:
+            raise IndexTooLarge
+        info.pax_headers, info.linkname, info.uname, info.gname = {}, "", "", ""
+        source.room = min(source.room + _TAR_AVERAGE_HEADER_BYTES, _TAR_HEADER_BYTES)
         yield _tar_entry(tar, info)
     # tarfile takes a cut or garbled header for the end, and gzip checks its sum only after the last byte.
+    source.room = _TAR_PADDING_BYTES
     source.seek(tar.offset)
     if source.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
         raise tarfile.ReadError

@@ -11,11 +11,12 @@ from starlette.types import Message
 
 from tabyard.accounts.callers import Caller
 from tabyard.api.hangup import unless_hung_up
+from tabyard.api.intake import check_values
 from tabyard.api.mcp.server import make_server, refusal
 from tabyard.api.mcp.text import Data
 from tabyard.api.services import Services
 from tabyard.api.urls import public_urls
-from tabyard.core.errors import INTERNAL, TOO_LARGE, TabyardError
+from tabyard.core.errors import INTERNAL, INVALID_REQUEST, TOO_LARGE, TabyardError
 from tabyard.core.ids import new_id
 from tabyard.core.settings import MB
 from tabyard.tools.errors import status_and_code
@@ -24,6 +25,8 @@ log = structlog.get_logger()
 
 
 async def answer(request: Request, caller: Caller, services: Services) -> Response:
+    if not request.headers.get("content-type", "").lower().startswith("application/json"):
+        raise INVALID_REQUEST("Content-Type must be application/json.", param="Content-Type")
     urls = await public_urls(request)
 
     async def run(name: str, arguments: dict[str, Any]) -> tuple[Data, Sequence[str]]:
@@ -41,6 +44,7 @@ async def answer(request: Request, caller: Caller, services: Services) -> Respon
 
     limit = services.settings.max_body_mb
     body = await _read_body(request, limit)
+    check_values(body)
     manager = StreamableHTTPSessionManager(
         make_server(run), stateless=True, json_response=True, max_request_body_size=limit * MB
     )
