@@ -8,6 +8,7 @@ from tabyard.core.errors import ErrorCode, SetupError, TabyardError
 from tabyard.core.settings import Settings
 from tabyard.core.spec import ManagedProxy, Proxy
 from tabyard.egress.policy import literal
+from tabyard.egress.resolver import canonical
 from tabyard.egress.rules import host_name
 
 INVALID_PROXY = ErrorCode("invalid_proxy", 400, "The proxy is malformed, or is at a closed address.")
@@ -41,7 +42,7 @@ def parse_proxy(url: str, param: str, ports: Literal["web", "all"] = "all") -> P
         raise malformed(f"a % is not followed by two hexadecimal digits. {_ENCODE}")
     try:
         parts = urlsplit(f"//{place}")
-        host = str(literal(parts.hostname or "") or host_name(parts.hostname or ""))
+        host = str(literal(parts.hostname or "") or canonical(host_name(parts.hostname or "")))
         if (port := parts.port) == 0:
             raise ValueError
     except ValueError:

@@ -47,7 +47,10 @@ def parse_rule(text: str) -> Rule:
         return Rule(target, port)
     if target.startswith("*."):
         return Rule(f"*.{host_name(target[2:])}", port)
-    return Rule(_range(re.sub(r"[\[\]]", "", target)) or host_name(target), port)
+    if addresses := _range(re.sub(r"[\[\]]", "", target)):
+        return Rule(addresses, port)
+    name = host_name(target)  # Which may turn out to be an address, as in full-width digits.
+    return Rule(_range(name) or name, port)
 
 
 def host_name(text: str) -> str:

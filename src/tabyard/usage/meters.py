@@ -53,7 +53,7 @@ def money(amount: Fraction) -> Decimal:
 
 def written(amount: Decimal) -> str:
     """With no exponent and no trailing zeros."""
-    return f"{amount.normalize():f}"
+    return f"{amount.normalize():zf}"
 
 
 def check_amount(amount: Decimal, param: str) -> None:
