@@ -10,8 +10,19 @@ from tabyard.api.services import Served
 
 router = APIRouter(tags=["Agent tools"])
 
+_MESSAGE = {"application/json": {"schema": {"type": "object"}}}
 
-@router.post("/mcp", response_class=Response)
+
+@router.post(
+    "/mcp",
+    response_class=Response,
+    openapi_extra={"requestBody": {"required": True, "content": _MESSAGE}},
+    responses={
+        200: {"description": "A JSON-RPC response.", "content": _MESSAGE},
+        202: {"description": "A notification was taken."},
+        "4XX": {"description": "A refusal, or a JSON-RPC error.", "content": _MESSAGE},
+    },
+)
 async def speak_mcp(request: Request, caller: AnyKey, services: Served) -> Response:
     """The agent tools over MCP's streamable HTTP. It is stateless; each tool needs its scopes as in REST."""
     if not getattr(request.app.state, "mcp_loaded", False):

@@ -21,6 +21,11 @@ router = APIRouter(prefix="/v1/runs", tags=["Runs"])
 _POLL_SECONDS = 0.25
 _POLLS_A_PING = 60
 _LAST_STEP = 2**31 - 1
+_EVENT = {
+    "type": "object",
+    "required": ["event", "data"],
+    "properties": {"event": {"enum": ["step", "run"]}, "id": {"type": "string"}, "data": {"type": "string"}},
+}
 
 
 @router.post("", status_code=201)
@@ -70,7 +75,7 @@ async def list_run_steps(
 @router.get(
     "/{run_id}/events",
     response_class=StreamingResponse,
-    responses={200: {"content": {"text/event-stream": {"schema": {"type": "string"}}}}},
+    responses={200: {"content": {"text/event-stream": {"itemSchema": _EVENT}}}},
 )
 async def follow_run(
     run_id: str,

@@ -70,8 +70,8 @@ class Scraped(CamelAnswer):
     content: Content
     links: list[Link]
     metadata: ScrapeMetadata
-    screenshot: FileLink | None
-    pdf: FileLink | None
+    screenshot: FileLink | None = None
+    pdf: FileLink | None = None
 
 
 @dataclass(frozen=True)
