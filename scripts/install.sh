@@ -2,6 +2,8 @@
 
 venv=$root/.venv
 PATH=$PATH:/usr/sbin:/sbin
+# Packages are installed uncompiled, so with this set every start would compile them again.
+unset PYTHONDONTWRITEBYTECODE
 
 say() { printf '%s\n' "$*" >&2; }
 
