@@ -18,7 +18,7 @@ from tabyard.browser.programs import find_program
 from tabyard.core.settings import Settings
 from tabyard.core.spec import Kind
 from tests.support.leftovers import audited
-from tests.support.server import Server
+from tests.support.server import SERVE, Server
 from tests.support.site import Site
 
 WARM = 2
@@ -108,7 +108,11 @@ class Bench:
 @contextlib.asynccontextmanager
 async def opened(rounds: int, **settings: object) -> AsyncIterator[Bench]:
     chrome = str(find_program(Kind.HEADLESS, Settings()))
-    with tempfile.TemporaryDirectory() as folder, audited(Path(folder), **settings) as server, Site() as site:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        audited(Path(folder), command=SERVE, **settings) as server,
+        Site() as site,
+    ):
         async with server.http() as http, async_playwright() as playwright:
             yield Bench(server, http, site, playwright, chrome, rounds)
 

@@ -30,6 +30,7 @@ from tabyard.store.keyring import Keyring
 from tabyard.store.loose import LooseBlobs
 from tests.support.cluster import MASTER_KEY, clustered
 from tests.support.postgres import running_postgres
+from tests.support.server import SERVE
 
 _DURABLE = ("shared_buffers=512MB", "max_wal_size=4GB", "unix_socket_directories=")
 _NODES, _SLOTS, _LIVE_A_NODE, _ROWS, _ORGANISATIONS = 1000, 120, 100, 1_000_000, 1000
@@ -61,7 +62,7 @@ async def cluster(bench: Bench) -> list[Ratio | str]:
     with (
         running_postgres(*_DURABLE) as postgres,
         tempfile.TemporaryDirectory() as folder,
-        clustered(Path(folder), postgres.new_database(), warm=WARM) as machines,
+        clustered(Path(folder), postgres.new_database(), command=SERVE, warm=WARM) as machines,
     ):
         front, _ = machines.start("gateway", "node")
         async with front.http() as http:

@@ -8,7 +8,7 @@ from playwright.async_api import async_playwright
 from tabyard.store.database import Database
 from tests.support.cluster import clustered
 from tests.support.postgres import running_postgres
-from tests.support.server import running
+from tests.support.server import SERVE, running
 from tests.support.site import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -65,7 +65,7 @@ def shared_server(request, tmp_path_factory):
         with clustered(folder, request.getfixturevalue("postgres").new_database(), warm=1) as cluster:
             yield cluster.start("gateway", "node")[0]
     else:
-        with running(folder) as server:
+        with running(folder, command=SERVE, warm=1) as server:
             yield server
 
 

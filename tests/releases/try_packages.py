@@ -101,7 +101,7 @@ def installed(user, venv):
     with pytest.MonkeyPatch.context() as patch:
         for module in (servers, mcp):
             patch.setattr(module, "TABYARD", str(command))
-        with servers.running(venv, isolation="namespace") as server:
+        with servers.running(venv, command=(command, "serve"), warm=1, isolation="namespace") as server:
             yield server
 
 

@@ -6,12 +6,14 @@ import secrets
 
 import httpx2
 
+from tests.support.server import LOCAL
+
 PASSWORD = "correct horse battery"
 
 
 class Person(httpx2.AsyncClient):
     def __init__(self, server, project="default"):
-        super().__init__(base_url=f"{server.url}/dashboard", timeout=60, trust_env=False)
+        super().__init__(base_url=f"{server.url}/dashboard", timeout=60, **LOCAL)
         self.home = f"projects/{project}"
 
     async def form_token(self):

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import signal
+import ssl
 import subprocess
 import sys
 import time
@@ -11,22 +12,26 @@ from pathlib import Path
 
 import httpx2
 import psutil
-from steel import AsyncSteel
+from steel import AsyncSteel, DefaultAsyncHttpxClient
 
+from tests.support.forking import Forked
 from tests.support.waiting import PATIENCE
 
 TABYARD = str(Path(sys.executable).with_name("tabyard"))
+SERVE = (TABYARD, "serve")
 OPERATOR_KEY = "tby_operator_key_for_tests_0123456789"
 # Browsers reach 127.0.0.1 alone, which leaves 127.0.0.2 to play a forbidden address.
 DEFAULTS = {
     "port": 0,
-    "warm": 1,
+    "warm": 0,
     "allow_private": "127.0.0.1/32",
     "resolve": "*.test=127.0.0.1",
     "rate_limit": 100_000,
     "max_sessions": 50,
     "api_key": OPERATOR_KEY,
 }
+# For an HTTP client. Each would otherwise spend 30 ms loading the public roots.
+LOCAL = {"trust_env": False, "verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)}
 
 
 def clean_environment():
@@ -34,9 +39,12 @@ def clean_environment():
 
 
 class Server:
-    """Keyword arguments are settings; None leaves one at the product's default."""
+    """Keyword arguments are settings; None leaves one at the product's default.
 
-    def __init__(self, folder, env=None, command=(TABYARD, "serve"), **settings):
+    Without a `command`, the process is a fork that has done its imports.
+    """
+
+    def __init__(self, folder, env=None, command=None, **settings):
         self.command = command
         self.data_dir = folder / "data"
         self.log_path = folder / "server.log"
@@ -47,10 +55,13 @@ class Server:
     def start(self):
         """Starts the server, or starts it again on the same port and data."""
         variables = {f"TABYARD_{k.upper()}": str(v) for k, v in self.settings.items() if v is not None}
+        environment = clean_environment() | self.env | variables
         with self.log_path.open("ab") as log:
             start = log.tell()
-            self.process = subprocess.Popen(
-                self.command, env=clean_environment() | self.env | variables, stdout=log, stderr=log
+            self.process = (
+                subprocess.Popen(self.command, env=environment, stdout=log, stderr=log)
+                if self.command
+                else Forked(environment, self.log_path)
             )
         deadline = time.monotonic() + PATIENCE
         ready = re.compile(rb"listening on (https?://\S+:(\d+))")
@@ -88,10 +99,13 @@ class Server:
 
     def http(self, key=OPERATOR_KEY):
         headers = {"steel-api-key": key} if key else {}
-        return httpx2.AsyncClient(base_url=self.url, headers=headers, timeout=90, trust_env=False)
+        return httpx2.AsyncClient(base_url=self.url, headers=headers, timeout=90, **LOCAL)
 
     def steel(self, key=OPERATOR_KEY):
-        return AsyncSteel(steel_api_key=key, base_url=self.url, _strict_response_validation=True)
+        http = DefaultAsyncHttpxClient(**LOCAL)
+        return AsyncSteel(
+            steel_api_key=key, base_url=self.url, http_client=http, _strict_response_validation=True
+        )
 
     async def new_key(self, project=None, scopes=("read", "write", "url")):
         """A key of `project`, which is made if it is new, or else of the default project."""

@@ -1,9 +1,12 @@
 """Gives a parked browser a session's size, device, user agent, locale and time zone, in every target."""
 
+import asyncio
+
 from tabyard.cdp import Json
 from tabyard.core.spec import BrowserSpec
 from tabyard.page.tabs import Tab, Tabs, Target
 
+_RENEWAL_SECONDS = (0.05, 0.5, 5)
 _MOBILE_USER_AGENT = (
     "Mozilla/5.0 (Linux; Android 10; K) AppleWebKit/537.36 (KHTML, like Gecko) "
     "Chrome/{major}.0.0.0 Mobile Safari/537.36"
@@ -17,6 +20,7 @@ class Emulation:
         self._major = version["product"].partition("/")[2].partition(".")[0]
         own = _MOBILE_USER_AGENT.format(major=self._major) if spec.mobile else version["userAgent"]
         self.user_agent: str = spec.user_agent or own
+        self._renewals: list[asyncio.TimerHandle] = []
 
     async def start(self) -> None:
         self._tabs.prepare(self._prepare)
@@ -26,7 +30,18 @@ class Emulation:
         await first.channel.send("Emulation.setTimezoneOverride", {"timezoneId": self._spec.timezone or ""})
 
     def renew(self) -> None:
-        """Chrome keeps some overrides per process, and drops them when whoever set one there goes."""
+        """Chrome keeps some overrides per process, and drops them when whoever set one there goes.
+
+        A busy renderer drops them well after Chrome has reported the going, so they are sent again later.
+        """
+        self._identify_all()
+        if self._spec.locale or self._spec.timezone:
+            for timer in self._renewals:
+                timer.cancel()
+            loop = asyncio.get_running_loop()
+            self._renewals = [loop.call_later(seconds, self._identify_all) for seconds in _RENEWAL_SECONDS]
+
+    def _identify_all(self) -> None:
         for target in self._tabs.targets():
             self._identify(target)
 
