@@ -85,22 +85,28 @@ class Probe:
         finally:
             self.channel.post("Runtime.releaseObject", node)
 
-    async def uncover(self) -> None:
-        """Tell the script what only the debugger can see: closed shadow roots, and who listens for clicks."""
+    async def call_uncovered(self, name: str, *arguments: object) -> Any:
+        """Call with what only the debugger can see: closed shadow roots, and who listens for clicks."""
         async with self.node() as document:
-            await asyncio.gather(self._find_closed_roots(document), self._find_listeners(document))
+            census, _ = await asyncio.gather(self.call("census"), self._find_listeners(document))
+            # New roots are rare, so the script works while the markup is on its way here.
+            found_roots, answer = await asyncio.gather(
+                self._find_closed_roots(document, census), self.call(name, *arguments)
+            )
+        return await self.call(name, *arguments) if found_roots else answer
 
-    async def _find_closed_roots(self, document: Json) -> None:
-        census = await self.call("census")
+    async def _find_closed_roots(self, document: Json, census: Json) -> bool:
         if census["elements"] > _MAX_SEARCHED_ELEMENTS:
-            return
+            return False
         # Markup is many times cheaper than a tree of nodes, and nearly always says that there are none.
         markup = await self.send("DOM.getOuterHTML", document | {"includeShadowDOM": True})
         count = markup["outerHTML"].count('<template shadowrootmode="closed"')
-        if (count, census["closedRoots"]) != self._markup_roots:
-            tree = await self.send("DOM.describeNode", document | {"depth": -1, "pierce": True})
-            await self._hand_over("adoptRoots", list(_closed_roots(tree["node"])))
-            self._markup_roots = count, (await self.call("census"))["closedRoots"]
+        if (count, census["closedRoots"]) == self._markup_roots:
+            return False
+        tree = await self.send("DOM.describeNode", document | {"depth": -1, "pierce": True})
+        await self._hand_over("adoptRoots", list(_closed_roots(tree["node"])))
+        self._markup_roots = count, (await self.call("census"))["closedRoots"]
+        return True
 
     async def _find_listeners(self, document: Json) -> None:
         # Asked from our own world, Chrome mixes up the two worlds' wrappers of a node, and later crashes.

@@ -25,8 +25,7 @@ async def read_tab(
     documents = await probes.everywhere(tab)
     top, texts, room = documents[0], [], MAX_CHARACTERS
     for probe in documents:
-        await probe.uncover()
-        texts.append(await probe.call("readableText", max(room, 2000)))
+        texts.append(await probe.call_uncovered("readableText", max(room, 2000)))
         room -= len(texts[-1])
     selected = {name: await top.call("textsOf", selector) for name, selector in selectors.items()}
     if bad := next((name for name, texts in selected.items() if texts is None), None):

@@ -150,9 +150,8 @@ class Snapshots:
     ) -> None:
         probe = document.probe
         async with asyncio.timeout(FRAME_SECONDS if document.around else None):
-            await probe.uncover()
             view = {"interactiveOnly": survey.view.interactive_only, "query": survey.view.query}
-            found = await probe.call("survey", view, screen, within and within.id)
+            found = await probe.call_uncovered("survey", view, screen, within and within.id)
         survey.first.append((document, range(found["first"])))
         survey.rest.append((document, range(found["first"], found["total"])))
 

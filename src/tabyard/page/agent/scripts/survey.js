@@ -6,6 +6,7 @@ const MAX_WALK_DEPTH = 600;
 const MAX_TEXT = 1000;
 const WIDGET = "a[href], button, input, select, textarea, summary, [role]";
 const WORDS = words("span code em b i strong small sub sup");
+const POINTERS = words("pointer grab move");
 const MARKED = "[role], [tabindex], [inert], [draggable], [contenteditable]";
 let ranked = [];
 
@@ -51,10 +52,10 @@ function walk(root, screen, withText) {
     }
   }
 
-  function isClickable(element, tag, style, around) {
+  function isClickable(element, tag, cursor, around) {
     if (tag === "body" || tag === "html" || (tag === "label" && element.control) || around.inLabel) return false;
-    const scripted = listened.has(element) || element.draggable === true && attr(element, "draggable") !== null;
-    const styled = !around.pointer && /^(pointer|grab|move)$/.test(style.cursor);
+    const scripted = listened.has(element) || (attr(element, "draggable") !== null && element.draggable === true);
+    const styled = !around.pointer && POINTERS.has(cursor);
     const focusable = tag !== "iframe" && attr(element, "tabindex") !== null && element.tabIndex >= 0;
     if (!(scripted || styled || focusable || listItems.has(element))) return false;
     if (around.control && !scripted && !listItems.has(element)) return false;
@@ -64,7 +65,7 @@ function walk(root, screen, withText) {
     if (styled || (listItems.has(element) && around.pointer)) return true;
     // A large container listens on behalf of what is in it.
     const inner = Element.prototype.querySelectorAll.call(element, "*");
-    return matches(element, ROW) || (inner.length <= 30 && !rootOf(element) && ![...inner].some((each) => listened.has(each) || matches(each, WIDGET) || getComputedStyle(each).cursor !== style.cursor));
+    return matches(element, ROW) || (inner.length <= 30 && !rootOf(element) && ![...inner].some((each) => listened.has(each) || matches(each, WIDGET) || getComputedStyle(each).cursor !== cursor));
   }
 
   const isMarked = (element) => matches(element, MARKED) || listened.has(element) || listItems.has(element);
@@ -105,10 +106,10 @@ function walk(root, screen, withText) {
     } else if (control) {
       if (shownSurfaceOf(control) === element) add(control, roleOf(control), around, rectOf(element), true);
       within({ inLabel: true, named: true });
-    } else if (isWidget || (!LANDMARK_ROLES.has(role) && isClickable(element, tag, style, around))) {
-      const box = rectOf(element);
-      const plainlyShown = box.width > 1 && box.height > 1 && box.right > 0 && style.visibility === "visible";
-      if (plainlyShown || isShown(element)) {
+    } else if (isWidget || (!LANDMARK_ROLES.has(role) && isClickable(element, tag, cursor, around))) {
+      const box = style.visibility === "visible" && rectOf(element);
+      const plainlyShown = box && box.width > 1 && box.height > 1 && box.right > 0;
+      if (plainlyShown || (box && isShown(element))) {
         const node = add(element, isWidget ? role : "clickable", around, plainlyShown ? box : boxesOf(element)[0], true);
         within(role === "scrollarea" || isGroup ? { parent: node } : { parent: node, control: true, named: isWidget || textIn(element).length <= 120 });
       }
@@ -130,7 +131,7 @@ function walk(root, screen, withText) {
 
     if (tag === "select" || tag === "textarea" || role === "iframe" || tag === "video" || tag === "audio" || tag === "map") return;
     if (isBlock && style.contentVisibility === "hidden") return;
-    const pointer = /^(pointer|grab|move)$/.test(cursor);
+    const pointer = POINTERS.has(cursor);
     if (pointer !== Boolean(inside.pointer)) within({ pointer });
     const isClosed = tag === "details" && !element.open;
     for (const node of withText ? childrenOf(element) : elementsIn(element)) {

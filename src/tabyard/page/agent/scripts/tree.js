@@ -4,8 +4,7 @@ const words = (text) => new Set(text.split(" "));
 
 // A form's fields shadow its properties, so <input name="parentNode"> would hide the real one.
 function getter(type, name) {
-  const { get } = Object.getOwnPropertyDescriptor(type.prototype, name);
-  return (node) => get.call(node);
+  return Function.prototype.call.bind(Object.getOwnPropertyDescriptor(type.prototype, name).get);
 }
 const tagOf = getter(Element, "localName");
 const openRootOf = getter(Element, "shadowRoot");
