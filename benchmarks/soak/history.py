@@ -56,7 +56,7 @@ async def _fill(bench: Bench, hibernated: int, ended: int) -> None:
         )
         await bench.post(f"/v1/sessions/{model['id']}/hibernate")
         with database_of(bench.server) as database:
-            copies = _copy_rows(database, model["id"], hibernated)
+            copies = _copy_rows(database, model["id"], hibernated, "hibernated")
             database.executemany(
                 "UPDATE sessions SET saved = replace(saved, ?, id) WHERE id = ?",
                 [(model["id"], copy) for copy in copies],
@@ -64,7 +64,7 @@ async def _fill(bench: Bench, hibernated: int, ended: int) -> None:
             [(saved,)] = database.execute("SELECT saved FROM sessions WHERE id = ?", (model["id"],))
         await _copy_blobs(bench, json.loads(saved), model["id"], copies)
     with database_of(bench.server) as database:
-        _copy_rows(database, model["id"], ended)
+        _copy_rows(database, model["id"], ended, "released")
     last = await read(bench.http, {"id": copies[-1]})
     found = await visit(
         last["websocketUrl"], bench.site.url("/me"), with_database("return [...seen, await get(1)]")
@@ -73,7 +73,7 @@ async def _fill(bench: Bench, hibernated: int, ended: int) -> None:
     await bench.post(f"/v1/sessions/{last['id']}/hibernate")
 
 
-def _copy_rows(database: sqlite3.Connection, model_id: str, count: int) -> list[str]:
+def _copy_rows(database: sqlite3.Connection, model_id: str, count: int, standing: str) -> list[str]:
     """A session with its events and its charges, spread over the last week."""
     ids, moment = [str(uuid.uuid4()) for _ in range(count)], datetime.now(UTC)
     times = [(moment - timedelta(weeks=n / count)).strftime("%Y-%m-%d %H:%M:%S.%f") for n in range(count)]
@@ -90,6 +90,9 @@ def _copy_rows(database: sqlite3.Connection, model_id: str, count: int) -> list[
             f"INSERT INTO {table} SELECT {values} FROM {table} model, copies WHERE model.{key} = ?",
             (model_id,),
         )
+    database.execute(
+        "UPDATE session_tallies SET sessions = sessions + ? WHERE standing = ?", (count, standing)
+    )
     return ids
 
 

@@ -161,6 +161,7 @@ def require_unended(session: Session) -> Session:
 class SessionFilter:
     states: frozenset[State] = UNENDED | {State.ENDED}
     failed: bool | None = None
+    """Only for a filter of ended sessions."""
     metadata: dict[str, str] = field(default_factory=dict)
     name: str | None = None
     unlisted: bool = False

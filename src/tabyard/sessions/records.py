@@ -5,7 +5,7 @@ import json
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, Select, delete, func, insert, literal, select, tuple_, update
+from sqlalchemy import ColumnElement, Row, Select, delete, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -19,6 +19,7 @@ from tabyard.core.states import MOVES, EndReason, State
 from tabyard.profiles.model import Attachment
 from tabyard.sessions.clocks import after_move
 from tabyard.sessions.history import Event, add_event, read_history
+from tabyard.sessions.listing import count_query, page_query, retally
 from tabyard.sessions.model import Face, Options, Session, SessionFilter
 from tabyard.sessions.turns import SESSION_BUSY
 from tabyard.store.database import Database
@@ -30,7 +31,6 @@ from tabyard.usage.ledger import charge_awake
 
 _RETRY_SECONDS = 5
 _WITHOUT_BROWSER = (State.HIBERNATED, State.ENDED)
-_FAILURES = [reason for reason in EndReason if reason.is_failure]
 _DUE_BATCH = 200
 
 
@@ -91,7 +91,7 @@ class Records:
         )
 
     async def change(self, session: Session, event: Event | None = None, **changes: Any) -> Session:
-        """The caps, the charge, the slot and the blobs follow in the same transaction."""
+        """The caps, the charge, the tallies, the slot and the blobs follow in the same transaction."""
         changes["version"] = session.version + 1
         changed = dataclasses.replace(session, **changes)
         old_blobs, new_blobs = (each.saved.keys if each.saved else set() for each in (session, changed))
@@ -107,6 +107,7 @@ class Records:
             if session.billed_by_time and session.awake_since and changed.awake_ms > session.awake_ms:
                 period = changed.awake_ms - session.awake_ms
                 await charge_awake(transaction, session.account, session.awake_since, period)
+            await retally(transaction, session, changed)
             if session.node_id and not changed.node_id:
                 await _free_slot(transaction, session.id)
             elif changed.node_id and not session.node_id:
@@ -123,8 +124,9 @@ class Records:
         if unless_changed:
             same.append(sessions.c.version == session.version)
         async with self._database.transaction(alone=False) as transaction:
-            row = (await transaction.execute(select(sessions.c.saved).where(*same).with_for_update())).first()
+            row = (await transaction.execute(select(sessions).where(*same).with_for_update())).first()
             if row:
+                await retally(transaction, self._session(row), None)
                 await _free_slot(transaction, session.id)
                 await transaction.execute(delete(sessions).where(sessions.c.id == session.id))
             if row and row.saved:
@@ -154,16 +156,10 @@ class Records:
         self, project_id: str, wanted: SessionFilter, after: Session | None, limit: int | None
     ) -> list[Session]:
         """Newest first. `after` need not fit the filter, so sessions can be released during a loop."""
-        query = select(sessions).where(*_matching(project_id, wanted))
-        if after:
-            position = tuple_(literal(after.created_at, sessions.c.created_at.type), literal(after.id))
-            query = query.where(tuple_(sessions.c.created_at, sessions.c.id) < position)
-        return await self._find(
-            query.order_by(sessions.c.created_at.desc(), sessions.c.id.desc()).limit(limit)
-        )
+        return await self._find(page_query(project_id, wanted, after, limit))
 
     async def count(self, project_id: str, wanted: SessionFilter) -> int:
-        [(count,)] = await self._database.rows(select(func.count()).where(*_matching(project_id, wanted)))
+        [(count,)] = await self._database.rows(count_query(project_id, wanted))
         return int(count)
 
     async def census(self) -> dict[State, int]:
@@ -259,22 +255,6 @@ def _id_in_use(session: Session) -> TabyardError:
 
 async def _free_slot(transaction: AsyncConnection, session_id: str) -> None:
     await transaction.execute(update(slots).where(slots.c.session_id == session_id).values(session_id=None))
-
-
-def _matching(project_id: str, wanted: SessionFilter) -> list[ColumnElement[bool]]:
-    states = wanted.states | {State.RESUMING} if State.HIBERNATED in wanted.states else wanted.states
-    conditions = [
-        sessions.c.project_id == project_id,
-        sessions.c.state.in_(sorted(states)),
-        *([] if wanted.unlisted else [sessions.c.face != Face.QUICK]),
-        *(sessions.c.metadata[key].as_string() == value for key, value in wanted.metadata.items()),
-    ]
-    if wanted.name is not None:
-        conditions.append(sessions.c.name == wanted.name)
-    if wanted.failed is not None:
-        failed = sessions.c.end_reason.in_(_FAILURES)
-        conditions.append(failed if wanted.failed else ~failed)
-    return conditions
 
 
 def _binding(session_id: str, part: str) -> str:

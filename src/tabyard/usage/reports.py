@@ -47,12 +47,11 @@ class Selection:
             "project_id": self.project_id,
             "key_id": self.key_id,
         }
-        conditions = [table.c[name] == value for name, value in wanted.items() if value]
-        return (
-            conditions
-            if self.session_ids is None
-            else [*conditions, table.c[session_id].in_(self.session_ids)]
-        )
+        if self.session_ids is None:
+            return [table.c[name] == value for name, value in wanted.items() if value]
+        # An expression fits no index. SQLite would pick the organisation's, and read its whole history.
+        owned = [table.c[name].concat("") == value for name, value in wanted.items() if value]
+        return [*owned, table.c[session_id].in_(self.session_ids)]
 
 
 @dataclass

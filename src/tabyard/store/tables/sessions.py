@@ -60,8 +60,18 @@ sessions = Table(
     Column("ended_at", Moment),
     Index(None, "project_id", "created_at", "id"),
     Index(None, "project_id", "state", "created_at", "id"),
+    Index(None, "project_id", "end_reason", "created_at", "id"),
     Index(None, "organisation_id", "state"),
     Index(None, "project_id", "name", unique=True, sqlite_where=_NAMED, postgresql_where=_NAMED),
+)
+
+# How many of a project's listed sessions are hibernated, released and failed.
+session_tallies = Table(
+    "session_tallies",
+    metadata,
+    Column("project_id", ForeignKey("projects.id"), primary_key=True),
+    Column("standing", String, primary_key=True),
+    Column("sessions", BigInteger, nullable=False),
 )
 
 session_events = Table(

@@ -461,6 +461,20 @@ def upgrade() -> None:
         ["project_id", "state", "created_at", "id"],
         unique=False,
     )
+    op.create_index(
+        "ix_sessions_project_id_end_reason_created_at_id",
+        "sessions",
+        ["project_id", "end_reason", "created_at", "id"],
+        unique=False,
+    )
+    op.create_table(
+        "session_tallies",
+        sa.Column("project_id", sa.String(), nullable=False),
+        sa.Column("standing", sa.String(), nullable=False),
+        sa.Column("sessions", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_session_tallies_project_id"),
+        sa.PrimaryKeyConstraint("project_id", "standing", name="pk_session_tallies"),
+    )
     op.create_table(
         "tool_leases",
         sa.Column("session_id", sa.String(), nullable=False),
