@@ -21,8 +21,10 @@ from tabyard.core.ids import new_uuid, now
 from tabyard.core.settings import Settings
 from tabyard.core.spec import BrowserSpec, Kind
 from tabyard.core.states import State
+from tabyard.core.traffic import HostTraffic, Traffic
 from tabyard.sessions.model import Face, Options, Session
 from tabyard.sessions.records import Records
+from tabyard.sessions.traffic import TrafficLog
 from tabyard.store.blobs import Blobs
 from tabyard.store.database import Database
 from tabyard.store.engines import make_engine
@@ -34,7 +36,7 @@ from tests.support.server import SERVE
 
 _DURABLE = ("shared_buffers=512MB", "max_wal_size=4GB", "unix_socket_directories=")
 _NODES, _SLOTS, _LIVE_A_NODE, _ROWS, _ORGANISATIONS = 1000, 120, 100, 1_000_000, 1000
-_CALLERS, _SECONDS = 8, 5
+_CALLERS, _SECONDS, _POLLING_NODES = 8, 5, 100
 _FILL = f"""
 INSERT INTO organisations (id, name, limits, managed_proxy, created_at)
     SELECT 'o' || n, 'o' || n, '{{}}', false, now() FROM generate_series(0, {_ORGANISATIONS - 1}) n;
@@ -97,11 +99,27 @@ async def placement(_bench: Bench) -> list[Ratio | str]:
                 await records.admit(admitted)
                 await records.move(admitted[0], State.AWAKE, "It was started.")
 
+            async def count_traffic() -> None:
+                session_id = f"{random.randrange(_NODES * _LIVE_A_NODE):036}"
+                hosts = tuple(HostTraffic(host=f"{n}.test", port=443, last_at=now()) for n in range(10))
+                log = TrafficLog(database, keyring, host=None)
+                await log.record({session_id: Traffic(egress_bytes=1000, hosts=hosts)})
+
+            polling = [node() for _ in range(_POLLING_NODES)]
+            for records in polling:
+                await records.watched()
+
+            async def poll() -> None:
+                records = random.choice(polling)
+                await records.watched()
+                await records.due()
+
             chores: dict[str, Callable[[], Awaitable[object]]] = {
                 "A placement": place,
                 "Renewing a lease": lambda: registry.renew(node().node_id, warm=1, draining=False),
-                "A node's reading of its 100 sessions": lambda: node().on_this_node(),
+                "A node's poll of its 100 sessions": poll,
                 "Marking them as seen": lambda: node().mark_seen(),
+                "Counting a session's traffic": count_traffic,
             }
             return [f"{name}: {await _rate(chore, postgres.pid)}." for name, chore in chores.items()]
 

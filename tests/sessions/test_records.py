@@ -122,3 +122,14 @@ async def test_a_start_that_was_given_up_is_kept_if_it_has_been_handed_out_since
     assert ((await records.get(awake.id)).state, await records.free_slots()) == (State.AWAKE, 49)
     assert await records.erase(awake, unless_changed=True)
     assert (await records.get(awake.id), await records.free_slots()) == (None, 50)
+
+
+async def test_a_nodes_poll_sees_each_change(records, caller):
+    awake = await taken_through(records, await admitted(records, caller))
+    assert await records.watched() == [await records.get(awake.id)]
+    asleep = await records.move(awake, State.ASLEEP, "It was idle.")
+    assert [each.state for each in await records.watched()] == [State.ASLEEP]
+    await records.note_activity(awake.id, later := now())
+    assert [each.last_active_at for each in await records.watched()] == [later]
+    await records.move(asleep, State.HIBERNATED, "It was asked to.")
+    assert await records.watched() == []

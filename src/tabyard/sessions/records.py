@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import operator
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -32,6 +33,8 @@ from tabyard.usage.ledger import charge_awake
 _RETRY_SECONDS = 5
 _WITHOUT_BROWSER = (State.HIBERNATED, State.ENDED)
 _DUE_BATCH = 200
+_MARKS = ("id", "version", "last_active_at")
+_marks_of = operator.attrgetter(*_MARKS)
 
 
 def no_capacity() -> TabyardError:
@@ -49,6 +52,7 @@ class Records:
         self._keyring = keyring
         self._admission = Admission(settings)
         self._hibernation = timedelta(seconds=settings.hibernation_seconds)
+        self._watched: list[Session] = []
 
     async def offer_slots(self, count: int) -> None:
         """Register this node's slots. Its earlier sessions must have given theirs back."""
@@ -168,6 +172,16 @@ class Records:
 
     async def on_this_node(self) -> list[Session]:
         return await self._find(select(sessions).where(self._is_here()))
+
+    async def watched(self) -> list[Session]:
+        """This node's, for frequent polls. Only changed rows are read whole, so traffic counts may be old."""
+        marks = select(*(sessions.c[name] for name in _MARKS)).where(self._is_here())
+        here = {row.id: tuple(row) for row in await self._database.rows(marks)}
+        known = {each.id: each for each in self._watched if _marks_of(each) == here.get(each.id)}
+        changed = here.keys() - known.keys()
+        fresh = await self._find(select(sessions).where(sessions.c.id.in_(changed))) if changed else []
+        self._watched = [*known.values(), *fresh]
+        return self._watched
 
     async def sleepers(self) -> list[Session]:
         """This node's, the longest asleep first."""

@@ -81,7 +81,7 @@ class Upkeep:
 
     async def step(self) -> None:
         """Only picks out the sessions that need something, so that one's slow save delays no other."""
-        held = await self._records.on_this_node() if self._records.node_id else []
+        held = await self._records.watched() if self._records.node_id else []
         browsers = (await self._host.report()).browsers
         self._checkpoints.keep_only({session.id for session in held if session.state is State.AWAKE})
         needy = {session.id for session in held if self._chore(session, browsers.get(session.id))}
