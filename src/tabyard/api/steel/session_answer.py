@@ -107,6 +107,10 @@ class _Presenter:
     async def session(self, caller: Caller, session: Session) -> SessionAnswer:
         return (await self.sessions(caller, [session]))[0]
 
+    def new_session(self, caller: Caller, session: Session) -> SessionAnswer:
+        """It has cost nothing yet, and asking the ledger would be a fifth of a create's queries."""
+        return self._answer(caller, session, Decimal(0))
+
     def _answer(self, caller: Caller, session: Session, cost: Decimal) -> SessionAnswer:
         spec, options = session.spec, session.options
         viewer_url = self.address(caller, session, Grant.WATCH)

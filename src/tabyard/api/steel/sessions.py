@@ -64,7 +64,7 @@ async def create_session(
     """Start a browser of the session's own, with one blank tab."""
     check_project(caller, body.project_id)
     wanted = await read_request(body, caller, services)
-    return await present.session(
+    return present.new_session(
         caller, await unless_hung_up(request, services.sessions.create(caller, wanted))
     )
 
