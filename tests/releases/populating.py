@@ -55,6 +55,7 @@ async def read_back(server, made):
     session = f"/v1/sessions/{made['session']['id']}"
     paths = [
         *("/v1/sessions", "/v1/browsers", "/v1/profiles", "/v1/credentials", "/v1/files", "/v1/runs"),
+        *(f"/v1/sessions?status={status}" for status in ("hibernated", "released")),
         *(f"{session}/files", f"{session}/network", f"/v1/runs/{made['run']['id']}/steps"),
         f"/v1/sessions/{made['recording']['id']}/events",
         *(f"/v1/admin/{name}" for name in ("organisations", "projects", "keys", "members", "prices")),

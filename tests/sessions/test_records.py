@@ -88,6 +88,8 @@ async def test_pages_and_counts_agree_with_what_happened(records, caller):
         assert expected
         assert [session.id for session in listed] == expected, wanted
         assert await records.count(caller.project_id, wanted) == len(expected), wanted
+    counted = [each.state for each in made if each.face is not Face.QUICK or each.node_id]
+    assert await records.census() == {state: counted.count(state) for state in State}
 
 
 @pytest.mark.parametrize("database_location", ["sqlite"], indirect=True)
@@ -108,6 +110,8 @@ async def test_listing_reads_no_more_of_a_longer_history(database, records, call
             await records.count(caller.project_id, wanted)
         await records.page(caller.project_id, SessionFilter(UNENDED, name="nobody"), None, 3)
         await Reports(database).session_costs(caller.organisation_id, [latest.id, "a", "b"])
+        await Reports(database).on_providers(caller.project_id)
+        await records.census()
         return len(instructions)
 
     short = await work_after(5)

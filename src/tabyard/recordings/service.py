@@ -28,6 +28,7 @@ LINK_SECONDS = 3600
 _SAVE_SECONDS = 15
 _POLL_SECONDS = 0.05
 _SWEEP_BATCH = 100
+_RECENTLY = timedelta(hours=1)
 # An erased session's ID may be taken again, by any project.
 _ITS_SESSION = (sessions.c.id == periods.c.session_id) & (sessions.c.project_id == periods.c.project_id)
 _UNSAVED = periods.c.saved_at.is_(None)
@@ -135,11 +136,13 @@ class Recordings:
     async def sweep(self) -> None:
         put_away = exists().where(_ITS_SESSION, sessions.c.state.in_((State.HIBERNATED, State.ENDED)))
         await self._save(put_away & periods.c.id.not_in(self._writing))
-        due = (periods.c.saved_at <= now() - self._retention) | ~exists().where(_ITS_SESSION)
-        query = select(periods.c.id).where(due, periods.c.id.not_in(self._writing)).limit(_SWEEP_BATCH)
-        while found := await self._database.rows(query):
-            for period in found:
-                await self._delete(period.id)
+        # A session is erased only as it starts, so older periods need not be looked at each time.
+        erased = (_UNSAVED | (periods.c.saved_at > now() - _RECENTLY)) & ~exists().where(_ITS_SESSION)
+        for due in (periods.c.saved_at <= now() - self._retention, erased):
+            query = select(periods.c.id).where(due, periods.c.id.not_in(self._writing)).limit(_SWEEP_BATCH)
+            while found := await self._database.rows(query):
+                for period in found:
+                    await self._delete(period.id)
 
     def _token(self, session_id: str, expiry: str) -> str:
         return f"{expiry}.{self._keyring.sign('replay', session_id, expiry)}"

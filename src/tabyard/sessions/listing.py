@@ -1,4 +1,7 @@
-"""Pages and counts of a project's sessions, at a cost that does not grow with its history."""
+"""Pages and counts of a project's sessions, at a cost that does not grow with its history.
+
+A search by metadata, or for an ended session's name, does read the project's rows.
+"""
 
 from typing import Any
 
@@ -7,7 +10,8 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from tabyard.core.states import EndReason, State
 from tabyard.sessions.model import Face, Session, SessionFilter
-from tabyard.store.database import upsert
+from tabyard.store.database import Database, upsert
+from tabyard.store.tables.accounts import organisations
 from tabyard.store.tables.sessions import session_tallies, sessions
 
 _FAILURES = [reason for reason in EndReason if reason.is_failure]
@@ -48,6 +52,20 @@ def count_query(project_id: str, wanted: SessionFilter) -> Select[Any]:
         session_tallies.c.project_id == project_id, session_tallies.c.standing.in_(standings)
     )
     return select(counted.scalar_subquery() + kept.scalar_subquery())
+
+
+async def take_census(database: Database) -> dict[State, int]:
+    """Over all projects."""
+    active = select(sessions.c.state, func.count()).where(
+        sessions.c.organisation_id.in_(select(organisations.c.id)),  # Which lets their index serve.
+        sessions.c.state.in_(sorted(set(State) - _TALLIED)),
+    )
+    kept = select(session_tallies.c.standing, func.sum(session_tallies.c.sessions))
+    census = dict.fromkeys(State, 0)
+    for query in (active.group_by(sessions.c.state), kept.group_by(session_tallies.c.standing)):
+        for name, count in map(tuple, await database.rows(query)):
+            census[State.ENDED if name in ("released", "failed") else State(name)] += int(count)
+    return census
 
 
 async def retally(transaction: AsyncConnection, before: Session, after: Session | None) -> None:

@@ -20,7 +20,7 @@ from tabyard.core.states import MOVES, EndReason, State
 from tabyard.profiles.model import Attachment
 from tabyard.sessions.clocks import after_move
 from tabyard.sessions.history import Event, add_event, read_history
-from tabyard.sessions.listing import count_query, page_query, retally
+from tabyard.sessions.listing import count_query, page_query, retally, take_census
 from tabyard.sessions.model import Face, Options, Session, SessionFilter
 from tabyard.sessions.turns import SESSION_BUSY
 from tabyard.store.database import Database
@@ -167,8 +167,7 @@ class Records:
         return int(count)
 
     async def census(self) -> dict[State, int]:
-        rows = await self._database.rows(select(sessions.c.state, func.count()).group_by(sessions.c.state))
-        return dict.fromkeys(State, 0) | {State(state): count for state, count in map(tuple, rows)}
+        return await take_census(self._database)
 
     async def on_this_node(self) -> list[Session]:
         return await self._find(select(sessions).where(self._is_here()))

@@ -17,6 +17,7 @@ from tabyard.store.tables.columns import Moment, Serial, metadata
 ONLY_NODE = "local"
 """The ID of the one node of an installation on SQLite."""
 _FREE = text("session_id IS NULL")
+_PROVIDED = text("provider_kind IS NOT NULL")
 _NAMED = text("name IS NOT NULL AND ended_at IS NULL")
 
 sessions = Table(
@@ -58,7 +59,7 @@ sessions = Table(
     Column("end_detail", String),
     Column("created_at", Moment, nullable=False),
     Column("ended_at", Moment),
-    Index(None, "project_id", "created_at", "id"),
+    Index(None, "project_id", "created_at", sqlite_where=_PROVIDED, postgresql_where=_PROVIDED),
     Index(None, "project_id", "state", "created_at", "id"),
     Index(None, "project_id", "end_reason", "created_at", "id"),
     Index(None, "organisation_id", "state"),

@@ -445,7 +445,12 @@ def upgrade() -> None:
         "ix_sessions_organisation_id_state", "sessions", ["organisation_id", "state"], unique=False
     )
     op.create_index(
-        "ix_sessions_project_id_created_at_id", "sessions", ["project_id", "created_at", "id"], unique=False
+        "ix_sessions_project_id_created_at",
+        "sessions",
+        ["project_id", "created_at"],
+        unique=False,
+        sqlite_where=sa.text("provider_kind IS NOT NULL"),
+        postgresql_where=sa.text("provider_kind IS NOT NULL"),
     )
     op.create_index(
         "ix_sessions_project_id_name",
