@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import ctypes
 import gc
 import resource
 import signal
@@ -27,6 +28,7 @@ from tabyard.egress.network import endpoint
 _REQUEST_GRACE_SECONDS = 5
 _KEEP_ALIVE_SECONDS = 75  # Longer than a reverse proxy's, so that it never reuses a socket that we closed.
 _WANTED_DESCRIPTORS = 65536
+_M_ARENA_MAX = -8
 
 
 class _Server(uvicorn.Server):
@@ -52,6 +54,7 @@ class _Server(uvicorn.Server):
 
 def run(settings: Settings) -> None:
     configure_logging(settings)
+    _share_one_heap()
     _raise_descriptor_limit()
     _check_certificate(settings)
     with _listen(settings) as listener:
@@ -145,6 +148,12 @@ def _announce(
             "",
         ]
     print("\n".join(lines), flush=True)
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap that stays at its largest, so memory would creep up for hours."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_ARENA_MAX, 1)
 
 
 def _raise_descriptor_limit() -> None:
