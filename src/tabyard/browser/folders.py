@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -45,9 +46,13 @@ def remove(folder: Path) -> None:
 
 
 def _kill_users(folder: Path) -> None:
-    marks = (f"--user-data-dir={folder}/profile", f"-auth {folder}/home/")
+    # Chrome, its screen, and a sandbox that was still being made.
+    marks = (f"--user-data-dir={folder}/profile", f"-auth {folder}/home/", f"--bind {folder}/profile ")
     for process in psutil.process_iter():
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(psutil.Error, OSError):
             # Chrome's processes rewrite their arguments as one string.
             if any(mark in " ".join(process.cmdline()) for mark in marks):
+                # Not all of its helpers name the folder, and a sleeping one would never notice a death.
+                if (group := os.getpgid(process.pid)) == os.getsid(process.pid) != os.getsid(0):
+                    os.killpg(group, signal.SIGKILL)
                 process.kill()
