@@ -1,10 +1,12 @@
+import itertools
 import random
 
 import pytest
 from sqlalchemy import event
 
 from tabyard.accounts.service import Accounts
-from tabyard.core.ids import new_uuid, now
+from tabyard.core.errors import TabyardError
+from tabyard.core.ids import now
 from tabyard.core.settings import Settings
 from tabyard.core.spec import BrowserSpec
 from tabyard.core.states import EndReason, State
@@ -16,6 +18,7 @@ from tabyard.store.loose import LooseBlobs
 from tabyard.usage.reports import Reports
 from tests.support.cluster import MASTER_KEY
 
+SERIALS = itertools.count()  # Random IDs would vary the work of a sort.
 ENDED = frozenset({State.ENDED})
 FILTERS = [
     SessionFilter(),
@@ -49,7 +52,7 @@ async def records(database, settings):
 
 
 async def admitted(records, caller, face=Face.STEEL):
-    whose = (new_uuid(), caller.organisation_id, caller.project_id, caller.key_id)
+    whose = (f"{next(SERIALS):036}", caller.organisation_id, caller.project_id, caller.key_id)
     asked = (BrowserSpec(), Options(timeout_ms=60_000), {}, "salt", now(), now())
     starting = Session(*whose, face, State.STARTING, 0, *asked, node_id="node")
     await records.admit([starting])
@@ -115,7 +118,7 @@ async def test_listing_reads_no_more_of_a_longer_history(database, records, call
         return len(instructions)
 
     short = await work_after(5)
-    assert 0 < await work_after(40) < short * 1.02
+    assert 0 < await work_after(40) <= short
 
 
 async def test_a_start_that_was_given_up_is_kept_if_it_has_been_handed_out_since(records, caller):
@@ -137,3 +140,17 @@ async def test_a_nodes_poll_sees_each_change(records, caller):
     assert [each.last_active_at for each in await records.watched()] == [later]
     await records.move(asleep, State.HIBERNATED, "It was asked to.")
     assert await records.watched() == []
+
+
+async def test_the_loser_of_a_race_to_resume_is_not_told_that_the_cap_is_reached(records, caller, settings):
+    settings.max_sessions = 1
+    hibernated, other = [
+        await taken_through(records, await admitted(records, caller), State.HIBERNATED) for _ in range(2)
+    ]
+    await records.move(hibernated, State.RESUMING, "")
+
+    for session, code in ((hibernated, "session_busy"), (other, "too_many_sessions")):
+        with pytest.raises(TabyardError) as refused:
+            await records.move(session, State.RESUMING, "")
+        assert refused.value.kind.code == code
+    assert (await records.get(other.id)).state is State.HIBERNATED

@@ -101,11 +101,12 @@ class Records:
         old_blobs, new_blobs = (each.saved.keys if each.saved else set() for each in (session, changed))
         unchanged = (sessions.c.id == session.id, sessions.c.version == session.version)
         async with self._database.transaction(alone=False) as transaction:
-            if changed.state in COUNTED and session.state not in COUNTED:
-                await self._admission.check(transaction, session.account, 1)
             values = self._columns(session, changes)
             if not (await transaction.execute(update(sessions).where(*unchanged), values)).rowcount:
                 raise SESSION_BUSY(f"Session {session.id} changed meanwhile. Try again.")
+            if changed.state in COUNTED and session.state not in COUNTED:
+                # After the update, or the loser of a race to resume it would count it twice.
+                await self._admission.check(transaction, session.account, 0)
             if event:
                 await add_event(transaction, session.id, event)
             if session.billed_by_time and session.awake_since and changed.awake_ms > session.awake_ms:
