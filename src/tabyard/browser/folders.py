@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import tempfile
+import time
 from pathlib import Path
 
 import psutil
@@ -13,6 +14,7 @@ import psutil
 PARTS = ("profile", "home", "tmp", "downloads", "files")
 # Chrome binds a Unix socket some 75 characters below here, and such a path may have 107.
 _LONGEST_ROOT = 30
+_PASSES, _PAUSE_SECONDS = 20, 0.1
 
 
 class Folders:
@@ -37,12 +39,21 @@ class Folders:
         """Remove what an earlier run left, with any browser that was too stuck to quit when it ended."""
         for folder in self.root.glob(f"{self._prefix}*"):
             if folder.lstat().st_uid == os.geteuid() and not folder.is_symlink():
-                _kill_users(folder)
-                remove(folder)
+                _clear_away(folder)
 
 
 def remove(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
+
+
+def _clear_away(folder: Path) -> None:
+    """A browser that was just starting goes on writing there for a moment, so one pass can fail."""
+    for _ in range(_PASSES):
+        _kill_users(folder)
+        remove(folder)
+        if not folder.exists():
+            return
+        time.sleep(_PAUSE_SECONDS)
 
 
 def _kill_users(folder: Path) -> None:
