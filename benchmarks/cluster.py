@@ -71,7 +71,9 @@ async def cluster(bench: Bench) -> list[Ratio | str]:
             through = dataclasses.replace(bench, server=front, http=http)
             measured = [(await sessions.start(through))[0], (await gateway.cdp(through))[0]]
     return [
-        dataclasses.replace(ratio, work=f"{ratio.work}, through gateway and node", target=target)
+        dataclasses.replace(
+            ratio, work=f"{ratio.work.partition(';')[0]}, through gateway and node", target=target
+        )
         for ratio, target in zip(measured, (0.3, 1.5), strict=True)
         if isinstance(ratio, Ratio)
     ]

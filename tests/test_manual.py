@@ -8,6 +8,8 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from markdown_it import MarkdownIt
 
+from benchmarks import chart
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -45,6 +47,10 @@ def test_every_link_leads_to_a_file_and_a_heading():
 
 def test_the_readme_links_every_page():
     assert set(PAGES[1:]) - {target for target, _ in links(PAGES[0])} == set()
+
+
+def test_the_chart_shows_the_tables_figures():
+    assert chart.CHART.read_text("utf-8") == chart.draw(chart.PAGE.read_text("utf-8"))
 
 
 @pytest.mark.parametrize(
