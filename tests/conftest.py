@@ -63,7 +63,9 @@ def shared_server(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("server")
     if request.config.getoption("--cluster"):
         with clustered(folder, request.getfixturevalue("postgres").new_database(), warm=1) as cluster:
-            yield cluster.start("gateway", "node")[0]
+            gateway, _ = cluster.start("gateway", "node")
+            gateway.data_dir = folder  # Where tests look for the blobs.
+            yield gateway
     else:
         with running(folder, command=SERVE, warm=1) as server:
             yield server
