@@ -74,9 +74,13 @@ async def test_a_refused_page_leaves_no_session_and_an_error_page_leaves_one(too
     )
     private = site.add("/private", "<title>Private</title>")
 
+    async def listed():
+        return {browser["id"] for browser in (await http.get("/v1/browsers")).json()["data"]}
+
+    others = await listed()  # Releasing all sessions spares what /v1/browsers made for other tests.
     assert await tools.refusal(operation="open", url=private) == (403, "ROBOTS_DISALLOWED", "url")
     assert (await tools.refusal(operation="open", url=private, name="refused"))[0] == 403
-    assert (await http.get("/v1/browsers")).json()["data"] == []
+    assert await listed() - others == set()
     assert not site.seen("/private")
 
     missing = await tools.session("open", url=site.url("/missing"))
