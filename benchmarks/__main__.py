@@ -3,7 +3,19 @@
 import argparse
 import asyncio
 
-from benchmarks import cluster, gateway, live_view, network, recording, sessions, sleep, snapshots
+from benchmarks import (
+    cluster,
+    gateway,
+    live_view,
+    network,
+    origins,
+    recording,
+    sessions,
+    sleep,
+    snapshots,
+    throughput,
+    timeline,
+)
 from benchmarks.bench import WARM, Benchmark, Ratio, opened
 
 # Memory comes last, so that it is measured on a server that has done all the rest.
@@ -16,12 +28,20 @@ BENCHMARKS: dict[str, Benchmark] = {
         sessions.scrape,
         sleep.wake,
         sleep.resume,
+        origins.origins,
         snapshots.snapshot,
         network.network,
         live_view.live_view,
         recording.recording,
+        timeline.timeline,
         cluster.cluster,
         cluster.placement,
+        throughput.density,
+        throughput.lifecycles,
+        throughput.release,
+        throughput.server_cpu,
+        throughput.scrapes,
+        snapshots.mcp_snapshot,
         sessions.memory,
     )
 }

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 import statistics
 import tempfile
 import time
@@ -14,12 +15,14 @@ import httpx2
 import psutil
 from playwright.async_api import Browser, Playwright, async_playwright
 
+from tabyard.browser.flags import WEBUI_PRELOADS
 from tabyard.browser.programs import find_program
 from tabyard.core.settings import Settings
 from tabyard.core.spec import Kind
 from tests.support.leftovers import audited
 from tests.support.server import SERVE, Server
 from tests.support.site import Site
+from tests.support.waiting import until
 
 WARM = 2
 _QUIET_PERCENT = 12
@@ -50,16 +53,16 @@ class Timings:
 class Ratio:
     work: str
     against: str
-    target: float
+    target: float | None
     ours: Timings = field(default_factory=Timings)
     baseline: Timings = field(default_factory=Timings)
 
     def __str__(self) -> str:
-        ratio = self.ours.median / self.baseline.median
-        target = f"{self.target}{'' if ratio <= self.target else ' (missed)'}"
-        return (
-            f"| {self.work} | {self.ours} | {self.against} | {self.baseline} | **{ratio:.2f}** | {target} |"
-        )
+        return self.row(str(self.ours), str(self.baseline), self.ours.median / self.baseline.median)
+
+    def row(self, ours: str, baseline: str, ratio: float) -> str:
+        target = f"{self.target}{'' if ratio <= self.target else ' (missed)'}" if self.target else ""
+        return f"| {self.work} | {ours} | {self.against} | {baseline} | **{ratio:.2f}** | {target} |"
 
 
 @dataclass
@@ -82,8 +85,14 @@ class Bench:
         """The same Chrome program that the server runs, as Playwright launches it."""
         return await self.playwright.chromium.launch(executable_path=self.chrome, args=arguments)
 
-    async def cold_launch(self) -> Browser:
-        browser = await self.launch()
+    async def without_preloads(self) -> str:
+        """A flag that turns off Chrome's WebUI preloads, as the server does. It replaces Playwright's own."""
+        async with await self.launch() as browser:
+            about = await (await browser.new_browser_cdp_session()).send("SystemInfo.getInfo")
+        return ",".join([re.findall(r"--disable-features=\S+", about["commandLine"])[-1], *WEBUI_PRELOADS])
+
+    async def cold_launch(self, *arguments: str) -> Browser:
+        browser = await self.launch(*arguments)
         await (await browser.new_page()).goto(self.page_url)
         return browser
 
@@ -95,22 +104,32 @@ class Bench:
         finally:
             await self.post(f"/v1/sessions/{session['id']}/release")
 
+    async def parked(self) -> int:
+        count: int = (await self.http.get("/healthz")).json()["warm"]
+        return count
+
+    async def full_pool(self) -> None:
+        async def is_full() -> bool:
+            return await self.parked() >= WARM
+
+        await until(is_full, "the pool to fill")
+
     async def quiet(self) -> None:
         """Wait for a full pool and an idle machine, so that neither side pays for the other's work."""
         deadline = time.monotonic() + _QUIET_SECONDS
         while time.monotonic() < deadline:
-            full = (await self.http.get("/healthz")).json()["warm"] >= WARM
+            full = await self.parked() >= WARM
             if await asyncio.to_thread(psutil.cpu_percent, 0.4) < _QUIET_PERCENT and full:
                 return
         print("The machine is not quiet, so these figures are rough.")
 
 
 @contextlib.asynccontextmanager
-async def opened(rounds: int, **settings: object) -> AsyncIterator[Bench]:
+async def opened(rounds: int, env: dict[str, str] | None = None, **settings: object) -> AsyncIterator[Bench]:
     chrome = str(find_program(Kind.HEADLESS, Settings()))
     with (
         tempfile.TemporaryDirectory() as folder,
-        audited(Path(folder), command=SERVE, **settings) as server,
+        audited(Path(folder), env, command=SERVE, max_warm=None, **settings) as server,
         Site() as site,
     ):
         async with server.http() as http, async_playwright() as playwright:

@@ -1,4 +1,4 @@
-"""python -m benchmarks.chart draws the first table of docs/performance.md."""
+"""python -m benchmarks.chart draws the ratios at the top of docs/performance.md."""
 
 import html
 import re
@@ -14,13 +14,14 @@ def draw(page: str) -> str:
     rows = [
         (work, float(ratio), float(target)) for work, ratio, target in _ROW.findall(page.split("\n## ")[0])
     ]
-    width = round(_LABELS + _UNIT * max(max(row[1:]) for row in rows)) + 60
+    longest = max(ratio for _, ratio, _ in rows)
+    width = round(_LABELS + _UNIT * longest) + 130
     height, one = _TOP + _LINE * len(rows) + 10, _LABELS + _UNIT
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         'font-family="sans-serif" font-size="13" fill="#1f2328">',
         f'<rect width="{width}" height="{height}" fill="#fff"/>',
-        '<text x="12" y="26" font-weight="bold">Time against the baseline. A tick marks the target.</text>',
+        '<text x="12" y="26" font-weight="bold">Cost against the baseline. A tick marks the target.</text>',
         f'<text x="{one}" y="26" text-anchor="middle">baseline</text>',
         f'<path d="M{one} {_TOP - 10}V{height - 8}" stroke="#c8ccd0"/>',
     ]
@@ -30,9 +31,14 @@ def draw(page: str) -> str:
             f'<text x="{_LABELS - 10}" y="{top + 13}" text-anchor="end">'
             f"{html.escape(work.replace('`', ''))}</text>",
             f'<rect x="{_LABELS}" y="{top}" width="{_UNIT * ratio:.0f}" height="17" fill="{colour}"/>',
-            f'<path d="M{_LABELS + _UNIT * target:.0f} {top - 2}v21" stroke="#1f2328" stroke-width="2"/>',
-            f'<text x="{_LABELS + _UNIT * max(ratio, target) + 8:.0f}" y="{top + 13}">{ratio:.2f}</text>',
         ]
+        if target > longest:  # Its tick would be off the chart.
+            end, label = ratio, f"{ratio:.2f} (target {target:g})"
+        else:
+            end, label = max(ratio, target), f"{ratio:.2f}"
+            tick = f"M{_LABELS + _UNIT * target:.0f} {top - 2}v21"
+            parts.append(f'<path d="{tick}" stroke="#1f2328" stroke-width="2"/>')
+        parts.append(f'<text x="{_LABELS + _UNIT * end + 8:.0f}" y="{top + 13}">{label}</text>')
     return "\n".join([*parts, "</svg>\n"])
 
 

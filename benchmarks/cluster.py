@@ -22,14 +22,14 @@ from tabyard.core.settings import Settings
 from tabyard.core.spec import BrowserSpec, Kind
 from tabyard.core.states import State
 from tabyard.core.traffic import HostTraffic, Traffic
-from tabyard.sessions.model import Face, Options, Session
+from tabyard.sessions.model import Api, Options, Session
+from tabyard.sessions.network import TrafficLog
 from tabyard.sessions.records import Records
-from tabyard.sessions.traffic import TrafficLog
 from tabyard.store.blobs import Blobs
 from tabyard.store.database import Database
 from tabyard.store.engines import make_engine
 from tabyard.store.keyring import Keyring
-from tabyard.store.loose import LooseBlobs
+from tabyard.store.unreferenced import UnreferencedBlobs
 from tests.support.cluster import MASTER_KEY, clustered
 from tests.support.postgres import running_postgres
 from tests.support.server import SERVE
@@ -43,7 +43,7 @@ INSERT INTO organisations (id, name, limits, managed_proxy, created_at)
 INSERT INTO projects (id, organisation_id, name, created_at)
     SELECT id, id, 'p', now()
     FROM organisations WHERE id ~ '^o[0-9]';
-INSERT INTO nodes SELECT 'n' || n, '', 'headless', n % 3, true, false, now() + '2 days'
+INSERT INTO nodes SELECT 'n' || n, '', 'headless', n % 3, true, false, now() + '2 days', 2
     FROM generate_series(0, {_NODES - 1}) n;
 SET session_replication_role = replica;
 INSERT INTO sessions (id, organisation_id, project_id, key_id, face, state, version, spec, options, metadata,
@@ -80,7 +80,7 @@ async def cluster(bench: Bench) -> list[Ratio | str]:
 
 
 async def placement(_bench: Bench) -> list[Ratio | str]:
-    """The real queries of a create and of a node's upkeep. The nodes are only rows."""
+    """The real queries of a create and of a node's jobs. The nodes are only rows."""
     with running_postgres(*_DURABLE) as postgres:
         url = postgres.new_database()
         settings = Settings(database_url=url, master_key=MASTER_KEY, max_sessions=_ROWS, api_key=None)
@@ -88,10 +88,10 @@ async def placement(_bench: Bench) -> list[Ratio | str]:
             accounts, keyring = Accounts(database, settings), await Keyring.open(database, settings)
             caller = await accounts.authenticate(await accounts.bootstrap() or "")
             await _fill(url)
-            registry, loose = Registry(database), LooseBlobs(database, Blobs(settings, keyring))
+            registry, unreferenced = Registry(database), UnreferencedBlobs(database, Blobs(settings, keyring))
 
             def node(node_id: str = "") -> Records:
-                records = Records(database, loose, keyring, settings)
+                records = Records(database, unreferenced, keyring, settings)
                 records.node_id = node_id or f"n{random.randrange(_NODES)}"
                 return records
 
@@ -105,7 +105,7 @@ async def placement(_bench: Bench) -> list[Ratio | str]:
                 session_id = f"{random.randrange(_NODES * _LIVE_A_NODE):036}"
                 hosts = tuple(HostTraffic(host=f"{n}.test", port=443, last_at=now()) for n in range(10))
                 log = TrafficLog(database, keyring, host=None)
-                await log.record({session_id: Traffic(egress_bytes=1000, hosts=hosts)})
+                await log.record(session_id, Traffic(egress_bytes=1000, hosts=hosts))
 
             polling = [node() for _ in range(_POLLING_NODES)]
             for records in polling:
@@ -114,16 +114,16 @@ async def placement(_bench: Bench) -> list[Ratio | str]:
             async def poll() -> None:
                 records = random.choice(polling)
                 await records.watched()
-                await records.due()
+                await records.overdue()
 
-            chores: dict[str, Callable[[], Awaitable[object]]] = {
+            jobs: dict[str, Callable[[], Awaitable[object]]] = {
                 "A placement": place,
                 "Renewing a lease": lambda: registry.renew(node().node_id, warm=1, draining=False),
                 "A node's poll of its 100 sessions": poll,
-                "Marking them as seen": lambda: node().mark_seen(),
+                "Marking them as seen": lambda: random.choice(polling).mark_seen(),
                 "Counting a session's traffic": count_traffic,
             }
-            return [f"{name}: {await _rate(chore, postgres.pid)}." for name, chore in chores.items()]
+            return [f"{name}: {await _rate(job, postgres.pid)}." for name, job in jobs.items()]
 
 
 async def _fill(url: str) -> None:
@@ -136,12 +136,12 @@ async def _fill(url: str) -> None:
 
 def _session(key_id: str, node_id: str) -> Session:
     owner = f"o{random.randrange(_ORGANISATIONS)}"
-    identity = (new_uuid(), owner, owner, key_id, Face.STEEL, State.STARTING, 0)
+    identity = (new_uuid(), owner, owner, key_id, Api.STEEL, State.STARTING, 0)
     asked = (BrowserSpec(), Options(timeout_ms=300_000), {}, secrets.token_hex(16), now(), now())
     return Session(*identity, *asked, node_id=node_id)
 
 
-async def _rate(chore: Callable[[], Awaitable[object]], database_pid: int) -> str:
+async def _rate(job: Callable[[], Awaitable[object]], database_pid: int) -> str:
     def database_seconds() -> float:
         total = 0.0
         for process in psutil.Process(database_pid).children():
@@ -152,7 +152,7 @@ async def _rate(chore: Callable[[], Awaitable[object]], database_pid: int) -> st
     async def repeat() -> int:
         done = 0
         while time.monotonic() < began + _SECONDS:
-            await chore()
+            await job()
             done += 1
         return done
 

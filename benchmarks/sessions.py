@@ -51,7 +51,7 @@ async def back_to_back(bench: Bench) -> list[Ratio | str]:
 
 
 async def scrape(bench: Bench) -> list[Ratio | str]:
-    ratio = Ratio("`/v1/scrape`, in a browser of its own", "new context in a running Chrome", 0.5)
+    ratio = Ratio("`/v1/scrape`, after a pause", "new context in a running Chrome", 0.5)
     browser = await bench.cold_launch()
     for _ in range(bench.rounds):
         await bench.quiet()

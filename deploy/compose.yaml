@@ -20,7 +20,8 @@ services:
       - no-new-privileges:true
       # Docker's default profiles forbid the namespaces and mounts that confine each browser.
       - seccomp=./chart/seccomp.json
-      - apparmor=unconfined
+      # On Ubuntu 24.04 and later, load apparmor.profile on the host and set APPARMOR_PROFILE=tabyard in .env.
+      - apparmor=${APPARMOR_PROFILE:-unconfined}
     # The server hibernates its sessions as it stops.
     stop_grace_period: 5m
     healthcheck:

@@ -22,15 +22,24 @@ BODIES = {
     "NewCredential": "post /v1/credentials",
     "CredentialChanges": "patch /v1/credentials/{}",
     "NewRun": "post /v1/runs",
+    "RunAgain": "post /v1/runs/{}/retry",
 }
 ANSWERS = {
     "BrowserInfo": "get /v1/browsers/{}",
     "Profile": "get /v1/profiles/{}",
+    "ProfileSessionList": "get /v1/profiles/{}/sessions",
+    "ProfileVersionList": "get /v1/profiles/{}/versions",
     "Credential": "get /v1/credentials/{}",
     "Run": "get /v1/runs/{}",
     "RunSteps": "get /v1/runs/{}/steps",
+    "VideoDetails": "get /v1/sessions/{}/video-details",
     "ToolResult": "post /api/v1/tools/{}",
+    "ErasedSession": "delete /v1/sessions/{}",
+    "Project": "patch /v1/admin/projects/{}",
+    "ErasedProject": "delete /v1/admin/projects/{}",
 }
+# These leave out the fields that are empty.
+SPARSE_ANSWERS = {"TimelinePage": "get /v1/sessions/{}/timeline"}
 PARTS = {"RunStepAnswer": "RunStep", "RunHandoffAnswer": "RunHandoff"}
 
 
@@ -93,6 +102,8 @@ class Shapes:
             self._add(name, _json_schema(operations[route]["requestBody"], known), known, answer=False)
         for name, route in ANSWERS.items():
             self._add(name, _json_schema(operations[route]["responses"]["200"], known), known, answer=True)
+        for name, route in SPARSE_ANSWERS.items():
+            self._add(name, _json_schema(operations[route]["responses"]["200"], known), known, answer=False)
         # The document leaves a tool's body open. GET /api/v1/tools/<name> serves these schemas.
         for name, tool in TOOLS.items():
             schema = tool.request.model_json_schema()

@@ -8,7 +8,8 @@ from playwright.async_api import async_playwright
 from tabyard.store.database import Database
 from tests.support.cluster import clustered
 from tests.support.postgres import running_postgres
-from tests.support.server import SERVE, running
+from tests.support.projects import own_project
+from tests.support.server import LIGHT, SERVE, running
 from tests.support.site import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -36,6 +37,9 @@ def pytest_addoption(parser):
     parser.addoption(
         "--cluster", action="store_true", help="Make the shared server a gateway with a node behind it."
     )
+    parser.addoption(
+        "--rotations", type=int, help="How often ten browsers that share a profile rotate its token."
+    )
     parser.addoption("--kills", type=int, help="How often tests/faults kills Chrome or the server.")
 
 
@@ -45,7 +49,7 @@ def postgres():
         yield postgres
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def database_location(request, tmp_path):
     if request.param == "sqlite":
         return tmp_path / "tabyard.db"
@@ -58,32 +62,50 @@ async def database(database_location):
         yield database
 
 
-@pytest.fixture(scope="session")
-def shared_server(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("server")
+def _serve_everyone(request, folder, command=None, **settings):
     if request.config.getoption("--cluster"):
-        with clustered(folder, request.getfixturevalue("postgres").new_database(), warm=1) as cluster:
+        with clustered(folder, request.getfixturevalue("postgres").new_database(), **settings) as cluster:
             gateway, _ = cluster.start("gateway", "node")
             gateway.data_dir = folder  # Where tests look for the blobs.
             yield gateway
     else:
-        with running(folder, command=SERVE, warm=1) as server:
+        with running(folder, command=command, **settings) as server:
             yield server
 
 
-@pytest.fixture
-async def server(shared_server):
-    """The server that most tests share. Each test's sessions are released after it."""
-    yield shared_server
-    async with shared_server.http() as http:
-        await http.post("/v1/sessions/release")
+@pytest.fixture(scope="session")
+def shared_server(request, tmp_path_factory):
+    yield from _serve_everyone(request, tmp_path_factory.mktemp("server"), SERVE, warm=1)
+
+
+@pytest.fixture(scope="module")
+def light_server(request, tmp_path_factory):
+    """A fork starts for less than it would spend idling until the next file."""
+    yield from _serve_everyone(request, tmp_path_factory.mktemp("server"), **LIGHT)
+
+
+def _is_light(request):
+    return request.node.get_closest_marker("light") and not request.node.get_closest_marker("full")
 
 
 @pytest.fixture
-def start_server(tmp_path_factory):
+def chosen_server(request):
+    return request.getfixturevalue("light_server" if _is_light(request) else "shared_server")
+
+
+@pytest.fixture
+async def server(chosen_server):
+    """The server that most tests share. Each has a project of its own there, and its sessions end with it."""
+    async with own_project(chosen_server) as server:
+        yield server
+
+
+@pytest.fixture
+def start_server(request, tmp_path_factory):
     """Starts servers with settings of their own."""
+    usual = LIGHT if _is_light(request) else {}
     with contextlib.ExitStack() as stack:
-        yield lambda **settings: stack.enter_context(running(tmp_path_factory.mktemp("server"), **settings))
+        yield lambda **own: stack.enter_context(running(tmp_path_factory.mktemp("server"), **usual | own))
 
 
 @pytest.fixture

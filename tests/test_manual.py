@@ -1,6 +1,7 @@
 """The manual as a reader meets it: its links lead somewhere, and its first examples run."""
 
 import asyncio
+import functools
 import re
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -11,7 +12,8 @@ from markdown_it import MarkdownIt
 from benchmarks import chart
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SOURCE = ROOT / "src/tabyard"
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def parse(page):
@@ -26,6 +28,7 @@ def links(page):
                 yield (page.parent / link.path).resolve() if link.path else page, link.fragment
 
 
+@functools.cache
 def anchors(page):
     """As GitHub makes them from headings."""
     tokens = parse(page)
@@ -49,6 +52,24 @@ def test_the_readme_links_every_page():
     assert set(PAGES[1:]) - {target for target, _ in links(PAGES[0])} == set()
 
 
+@pytest.mark.parametrize("page", ["CONTRIBUTING.md", "docs/architecture.md"])
+def test_the_files_that_a_page_names_exist(page):
+    named = re.findall(r"`(\w+/[\w/.]*)`", (ROOT / page).read_text())
+
+    assert named
+    assert [path for path in named if not any((top / path).exists() for top in (ROOT, SOURCE))] == []
+
+
+def test_the_manual_lists_every_background_job():
+    declared = re.findall(
+        r'Job\(\s*"(\w+)",[^=]+=([\d.]+),\s*deadline=(\d+)', (SOURCE / "server/jobs.py").read_text()
+    )
+    listed = re.findall(r"`(\w+)` \|.*\| ([\d.]+) s \| (\d+) s \|", (ROOT / "docs/operations.md").read_text())
+
+    assert declared
+    assert sorted(listed) == sorted(declared)
+
+
 def test_the_chart_shows_the_tables_figures():
     assert chart.CHART.read_text("utf-8") == chart.draw(chart.PAGE.read_text("utf-8"))
 
@@ -60,10 +81,12 @@ def test_the_chart_shows_the_tables_figures():
         ("docs/sessions.md", "[1440, 'de-DE']\n"),
         ("docs/agent-tools.md", "There is more."),
         ("docs/quick-actions.md", "[Learn more]("),
+        ("docs/connecting.md", "Example\n"),
         ("docs/context.md", "dark\n"),
         ("docs/files.md", "/files/notes.txt b'Hello'\n"),
     ],
 )
+@pytest.mark.light
 async def test_the_first_python_example_runs(page, printed, server, site, monkeypatch, capsys):
     site.pages |= {"/": "<title>Example</title><a href=/more>Learn more</a>", "/more": "There is more."}
     for prefix, url in (("STEEL", "BASE_URL"), ("TABYARD", "URL")):

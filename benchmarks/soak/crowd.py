@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator
 
 import psutil
@@ -12,32 +13,40 @@ from tabyard.core.settings import MB
 from tests.support.profiles import visit
 from tests.support.wire import wire
 
-CROWD = 50
+_AT_ONCE = 3
 _SURPLUS = 100
 _IDLE_SECONDS = 10
 
 
-async def crowd(bench: Bench) -> AsyncIterator[str]:
+async def crowd(bench: Bench, count: int) -> AsyncIterator[str]:
     before, server = await vitals(bench), psutil.Process(bench.server.process.pid)
     free = psutil.virtual_memory().available
     async with contextlib.AsyncExitStack() as held:
-        clients = []
-        for _ in range(CROWD):
-            session = await held.enter_async_context(bench.session(timeout=1_800_000))
-            await visit(session["websocketUrl"], bench.page_url)
-            clients.append(await held.enter_async_context(wire(session["websocketUrl"])))
-        assert (
-            await asyncio.gather(*(each.evaluate("document.title") for each in clients)) == ["Home"] * CROWD
-        )
-        each = (server.memory_info().rss / MB - before.mib) / CROWD
-        machine = (free - psutil.virtual_memory().available) / MB / CROWD
-        busy = await asyncio.to_thread(server.cpu_percent, _IDLE_SECONDS)
+        clients, turns, began = [], iter(range(count)), time.monotonic()
+
+        async def arrive() -> None:
+            for _ in turns:
+                session = await held.enter_async_context(bench.session(timeout=1_800_000))
+                await visit(session["websocketUrl"], bench.page_url)
+                clients.append(await held.enter_async_context(wire(session["websocketUrl"])))
+
+        await asyncio.gather(*(arrive() for _ in range(_AT_ONCE)))
+        started = time.monotonic()
+        titles = await asyncio.gather(*(each.evaluate("document.title") for each in clients))
+        assert titles == ["Home"] * count
         yield (
-            f"With {CROWD} live: the server has {each:.2f} MiB more for each (target 3), "
+            f"{count} sessions started in {started - began:.0f} s, "
+            f"and all answered at once in {time.monotonic() - started:.1f} s."
+        )
+        busy = await asyncio.to_thread(server.cpu_percent, _IDLE_SECONDS)
+        each = (server.memory_info().rss / MB - before.mib) / count
+        machine = (free - psutil.virtual_memory().available) / MB / count
+        yield (
+            f"With {count} live: the server has {each:.2f} MiB more for each (target 3), "
             f"the machine {machine:.0f} MiB, and the server uses {busy:.0f}% of a core while they idle."
         )
         yield f"Past the organisation's cap: {await _refusals(bench, 429)}"
-        raised = {"limits": {"max_sessions": 2 * CROWD}}
+        raised = {"limits": {"max_sessions": 2 * count}}
         (await bench.http.patch("/v1/admin/organisations/default", json=raised)).raise_for_status()
         yield f"Past the machine's slots: {await _refusals(bench, 503)}"
     yield f"Before the crowd: {before}. After it: {await vitals(bench)}."

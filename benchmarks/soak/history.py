@@ -1,4 +1,4 @@
-"""Creating and listing with a long history, against a server that has only enough to fill a page."""
+"""A lifecycle and the lists with a long history, against a server that has only enough to fill a page."""
 
 import asyncio
 import json
@@ -7,7 +7,7 @@ import uuid
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime, timedelta
 
-from benchmarks.bench import WARM, Bench, Ratio, opened
+from benchmarks.bench import WARM, Bench, Ratio, Timings, opened
 from benchmarks.soak.vitals import vitals
 from tabyard.core.settings import Settings
 from tabyard.store.blobs import Blobs
@@ -21,6 +21,7 @@ from tests.support.stores import with_database
 _HIBERNATED, _ENDED, _A_PAGE = 10_000, 100_000, 51
 _LISTS = [f"/v1/sessions{query}" for query in ("", "?status=live", "?status=hibernated", "?status=released")]
 _LISTS += ["/v1/browsers"]
+_STEPS = ("Create", "Hibernate", "Resume", "Release")
 _BASELINE = "a new database"
 
 
@@ -36,15 +37,23 @@ async def history(bench: Bench) -> AsyncIterator[Ratio | str]:
                     with timings.timing():
                         (await side.http.get(path)).raise_for_status()
             yield ratio
-        ratio = Ratio("Create", _BASELINE, 1.2)
+        ratios = [Ratio(step, _BASELINE, 1.2) for step in _STEPS]
         for _ in range(bench.rounds):
-            for side, timings in ((new, ratio.baseline), (bench, ratio.ours)):
-                await side.quiet()
-                with timings.timing():
-                    session = await side.post("/v1/sessions")
-                await side.post(f"/v1/sessions/{session['id']}/release")
-        yield ratio
+            await _lifecycle(new, [ratio.baseline for ratio in ratios])
+            await _lifecycle(bench, [ratio.ours for ratio in ratios])
+        for ratio in ratios:
+            yield ratio
     yield f"With {_HIBERNATED:,} hibernated and {_ENDED:,} ended: {await vitals(bench)}."
+
+
+async def _lifecycle(bench: Bench, timings: list[Timings]) -> None:
+    await bench.quiet()
+    with timings[0].timing():
+        session = await bench.post("/v1/sessions")
+    for step, timed in zip(_STEPS[1:], timings[1:], strict=True):
+        await bench.quiet()
+        with timed.timing():
+            await bench.post(f"/v1/sessions/{session['id']}/{step.lower()}")
 
 
 async def _fill(bench: Bench, hibernated: int, ended: int) -> None:

@@ -23,6 +23,9 @@ serviceAccount:
 
 gateway:
   replicas: 2
+  # A small container beside each gateway takes a dead machine's gateway out of the Service within seconds.
+  # It alone holds a token, which may list this namespace's pods and change their status.
+  watchPeers: true
   terminationGracePeriodSeconds: 60
   resources:
     requests: { cpu: 250m, memory: 256Mi }
@@ -46,7 +49,8 @@ node:
   # Room for browsers' folders and downloads.
   scratchSize: 20Gi
   # A runtime's default AppArmor profile forbids the mounts that confine a browser. Where hosts enforce
-  # AppArmor, give { type: Unconfined } or a Localhost profile of your own.
+  # AppArmor, give { type: Unconfined }. On Ubuntu 24.04 and later that is not enough: load
+  # deploy/apparmor.profile on each host, and give { type: Localhost, localhostProfile: tabyard }.
   appArmorProfile: {}
   maxUnavailable: 1
   podAnnotations: {}

@@ -65,7 +65,7 @@ async def test_revoking_a_key_ends_its_descendants_and_tells_listeners_first(acc
     _, bystander_secret = await mint(operator)
     told = []
     accounts.on_revoke(told.append)
-    await accounts.keys.revoke(operator, parent.key_id)
+    await accounts.revocations.revoke(operator, parent.key_id)
     assert sorted(told) == sorted([parent.key_id, child.key_id, grandchild.key_id])
     for secret in (parent_secret, child_secret, grandchild_secret):
         with pytest.raises(TabyardError, match="revoked"):
@@ -82,7 +82,7 @@ async def test_a_key_first_used_during_its_revocation_is_not_remembered(accounts
     async def revoke_after_reading(query):
         row = await read_row(query)
         database.row = read_row
-        await accounts.keys.revoke(operator, key.id)
+        await accounts.revocations.revoke(operator, key.id)
         return row
 
     database.row = revoke_after_reading
@@ -122,14 +122,14 @@ async def test_no_key_gives_more_than_it_has(operator, mint):
 async def test_one_lasting_operator_key_always_remains(accounts, operator, mint):
     await mint(operator, operator=True, expires_in_seconds=3600)
     with pytest.raises(TabyardError, match="last operator"):
-        await accounts.keys.revoke(operator, operator.key_id)
+        await accounts.revocations.revoke(operator, operator.key_id)
     second, _ = await mint(operator, operator=True)
     outcomes = await asyncio.gather(
-        accounts.keys.revoke(second, operator.key_id),
-        accounts.keys.revoke(operator, second.key_id),
+        accounts.revocations.revoke(second, operator.key_id),
+        accounts.revocations.revoke(operator, second.key_id),
         return_exceptions=True,
     )
-    assert sorted(type(outcome).__name__ for outcome in outcomes) == ["Key", "TabyardError"]
+    assert sorted(type(outcome).__name__ for outcome in outcomes) == ["Revocation", "TabyardError"]
 
 
 async def test_children_share_their_parents_rate_limit(accounts, operator, mint):
@@ -148,5 +148,5 @@ async def test_working_children_are_bounded(accounts, operator, mint, monkeypatc
     child, _ = await mint(operator, child=True)
     with pytest.raises(TabyardError, match="1 working child keys"):
         await mint(child, child=True)
-    await accounts.keys.revoke(child, child.key_id)
+    await accounts.revocations.revoke(child, child.key_id)
     assert await mint(operator, child=True)

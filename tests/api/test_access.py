@@ -10,17 +10,20 @@ from websockets.exceptions import InvalidStatus
 from tabyard.api.app import ROUTERS
 from tabyard.console import routes as console
 from tests.support import browsers
+from tests.support.archives import zipped
 
+MANIFEST = '{"manifest_version": 3, "name": "a", "version": "1"}'
 SCOPES = {"read", "write", "url", "admin"}
 NEEDS = {
     "read": """
         GET /v1/sessions, GET /v1/sessions/{session_id}, GET /v1/sessions/{session_id}/live-details,
         GET /v1/sessions/{session_id}/network, GET /v1/sessions/{session_id}/files, GET /v1/files,
         GET /v1/profiles, GET /v1/browsers/profiles, GET /v1/profiles/{profile_id}, GET /v1/browsers,
+        GET /v1/profiles/{profile_id}/sessions, GET /v1/profiles/{profile_id}/versions,
         GET /v1/browsers/{browser}, GET /v1/credentials, GET /v1/credentials/{credential_id}, GET /v1/runs,
         GET /v1/runs/{run_id}, GET /v1/runs/{run_id}/steps, GET /v1/runs/{run_id}/events,
         GET /v1/admin/usage, GET /v1/admin/budgets, GET /v1/admin/prices, GET /v1/admin/providers,
-        GET /v1/admin/provider""",
+        GET /v1/admin/provider, GET /v1/extensions""",
     "write": """
         POST /v1/sessions, POST /v1/sessions/release, POST /v1/sessions/{session_id}/release,
         POST /v1/sessions/{session_id}/computer, POST /v1/sessions/{session_id}/hibernate,
@@ -31,15 +34,22 @@ NEEDS = {
         POST /v1/files, GET /v1/files/{path:path}, DELETE /v1/files/{path:path},
         POST /v1/scrape, POST /v1/screenshot, POST /v1/pdf, POST /api/v1/tools/{name},
         POST /v1/profiles, PATCH /v1/profiles/{profile_id}, POST /v1/profiles/{profile_id}/import,
+        POST /v1/profiles/{profile_id}/origins, POST /v1/profiles/{profile_id}/versions/{number}/restore,
         POST /v1/profiles/{profile_id}/save, POST /v1/browsers, PATCH /v1/browsers/{browser},
         DELETE /v1/browsers/{browser}, POST /v1/browsers/{browser}/sleep,
         POST /v1/browsers/{browser}/rotate-url, PATCH /v1/sandboxes/{browser},
         POST /v1/credentials, PUT /v1/credentials, DELETE /v1/credentials,
         PATCH /v1/credentials/{credential_id}, DELETE /v1/credentials/{credential_id},
-        POST /v1/runs, POST /v1/runs/{run_id}/cancel""",
+        GET /v1/sessions/{session_id}/timeline, GET /v1/sessions/{session_id}/agent-traces,
+        GET /v1/sessions/{session_id}/timeline/export,
+        GET /v1/sessions/{session_id}/video, GET /v1/sessions/{session_id}/video-details,
+        GET /v1/sessions/{session_id}/hls, GET /v1/sessions/{session_id}/downloads/{guid},
+        GET /v1/extensions/{extension_id}, DELETE /v1/extensions/{extension_id}, DELETE /v1/extensions,
+        POST /v1/runs, POST /v1/runs/{run_id}/cancel, POST /v1/runs/{run_id}/retry,
+        POST /v1/runs/{run_id}/continue, DELETE /v1/sessions/{session_id}""",
     "write url": """
         GET /v1/sessions/{session_id}/context, WS /, WS /connect, GET /json/version,
-        GET /connect/json/version""",
+        GET /connect/json/version, POST /v1/extensions, PUT /v1/extensions/{extension_id}""",
     "admin": """
         DELETE /v1/profiles/{profile_id}, GET /v1/admin/keys, POST /v1/admin/keys,
         DELETE /v1/admin/keys/{key_id}, PATCH /v1/admin/projects/{project}, PUT /v1/admin/budgets,
@@ -47,20 +57,27 @@ NEEDS = {
         POST /v1/admin/providers/{name}/test, PUT /v1/admin/provider""",
     "operator": """
         POST /v1/admin/organisations, PATCH /v1/admin/organisations/{organisation}, POST /v1/admin/projects,
-        PATCH /v1/admin/prices, GET /metrics, GET /v1/admin/members, POST /v1/admin/invitations""",
+        PATCH /v1/admin/prices, GET /metrics, GET /v1/admin/members, POST /v1/admin/invitations,
+        PATCH /v1/admin/members/{member_id}, DELETE /v1/admin/members/{member_id},
+        POST /v1/admin/members/{member_id}/reset, DELETE /v1/admin/projects/{project}""",
     "any": "GET /v1/me, GET /v1/admin/organisations, GET /v1/admin/projects, POST /mcp",
     "token": """
         GET /view/{session_id}/{token}, WS /view/{session_id}/{token}, POST /view/{session_id}/{token}/files,
-        GET /links/replay/{session_id}/{token}/events,
-        GET /links/files/{file_id}/{name}""",
+        GET /links/replay/{session_id}/{token}/events, GET /links/replay/{session_id}/{token}/assets,
+        GET /links/video/{session_id}/video.mp4, GET /links/video/{session_id}/playlist.m3u8,
+        GET /links/video/{session_id}/init.mp4,
+        GET /links/video/{session_id}/{period}/{segment}/{start}/{duration}.m4s,
+        GET /links/files/{file_id}/{name}, GET /view/{session_id}/{token}/downloads/{download_id}""",
     "nothing": """
         GET /healthz, HEAD /healthz, GET /openapi.json, GET /docs, GET /api/v1/tools/{name},
         GET /view/static/{name}, GET /links/replay/{name}, GET /links/replay/{session_id}/{token}, GET /""",
 }
 TABLE = {route.strip(): needs for needs, routes in NEEDS.items() for route in routes.split(",")}
-# The dashboard has its own guard and tests. The rest only say that a feature is not offered.
-ELSEWHERE = re.compile(r"/dashboard|/v1/extensions|/selenium|.*/(captchas|hls|agent-traces)")
-OWNED = re.compile(r"\{(session_id|browser|profile_id|credential_id|key_id|project|budget_id|path:path)\}")
+# The dashboard and Selenium have their own refusals and tests. The rest only says that it is not offered.
+ELSEWHERE = re.compile(r"/dashboard|/selenium|.*/captchas")
+OWNED = re.compile(r"\{((session|profile|credential|key|budget|extension)_id|browser|project|path:path)\}")
+# These name the session in their query or body.
+NAMED_APART = re.compile(r"WS /|GET .*/json/version|POST /api/v1/tools")
 
 
 def test_every_route_is_in_the_table():
@@ -83,16 +100,19 @@ async def call(server):
             return (await http.request(method, path, json=body)).raise_for_status().json()["id"]
 
         browser = await browsers.make(http)
-        for shelf in ("/v1/files", f"/v1/sessions/{browser['id']}/files"):
-            (await http.post(shelf, files={"file": ("a.txt", b"a")})).raise_for_status()
+        for folder in ("/v1/files", f"/v1/sessions/{browser['id']}/files"):
+            (await http.post(folder, files={"file": ("a.txt", b"a")})).raise_for_status()
         login = {"origin": "https://a.test", "value": {"username": "me", "password": "long-enough"}}
+        packed = {"file": ("a.zip", zipped({"manifest.json": MANIFEST}))}
         names = {
+            "extension_id": (await http.post("/v1/extensions", files=packed)).json()["id"],
             **dict.fromkeys(("session_id", "browser"), browser["id"]),
             "profile_id": await made("POST", "/v1/profiles", name="p", site="https://a.test"),
             "credential_id": await made("POST", "/v1/credentials", **login),
             "key_id": await made("POST", "/v1/admin/keys", name="spare"),
             "budget_id": await made("PUT", "/v1/admin/budgets", amount=9),
             "project": "owner",
+            "number": "1",
             "path:path": "a.txt",
             "name": "browser_session",
         }
@@ -101,6 +121,7 @@ async def call(server):
             "/tools/{name}": {"operation": "snapshot", "session_id": browser["id"]},
             "/import": {"revision": 1, "state": {"cookies": [], "origins": []}},
             "/save": {"revision": 1, "browser_id": browser["id"]},
+            "/origins": {"origins": ["https://b.test"]},
             "/{profile_id}": {"revision": 1},
             "/keys": {"name": "new"},
         }
@@ -118,7 +139,7 @@ async def call(server):
                 except InvalidStatus as refusal:
                     return refusal.response.status_code
             body = next((body for ending, body in bodies.items() if template.endswith(ending)), {})
-            url = path + (query if "/json/" in path else "")
+            url = path + (query if "/json/" in path else "?format=har" if path.endswith("/export") else "")
             return (
                 await stranger.request(method, url, headers=headers, json=None if method == "GET" else body)
             ).status_code
@@ -141,8 +162,8 @@ async def test_each_route_refuses_whoever_lacks_what_it_needs(server, call):
         tries += [(f"no {scope}", without[scope], 403) for scope in needs.split() if scope in without]
         if needs == "token":
             tries.append(("a key in place of a token", server.key, 401))
-        elif OWNED.search(route) or "url" in needs or route == "POST /api/v1/tools/{name}":
-            tries.append(("another project", neighbour, 404))
+        elif OWNED.search(route) or NAMED_APART.match(route):
+            tries.append(("another project", neighbour, 403 if needs == "operator" else 404))
         for who, key, expected in tries:
             if (status := await call(route, key)) != expected:
                 wrong.append((route, who, status))

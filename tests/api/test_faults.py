@@ -12,11 +12,12 @@ from tabyard.api.hangup import unless_hung_up
 from tabyard.api.metrics import Metrics
 from tabyard.api.outcomes import Outcomes
 from tabyard.api.paths import plain_path
+from tabyard.core.jobs import Supervisor
 
 
 async def test_an_unexpected_exception_is_a_500_that_tells_nothing():
     app = FastAPI()
-    app.add_middleware(Outcomes, Metrics())
+    app.add_middleware(Outcomes, Metrics(Supervisor()))
 
     @app.get("/v1/broken")
     async def broken():

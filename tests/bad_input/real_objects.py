@@ -1,7 +1,12 @@
 """Real objects for generated requests to name, so that they get further than a 404 or a 400."""
 
 import itertools
+import json
 import random
+import re
+
+from tests.support.archives import zipped
+from tests.support.site import Reply
 
 NUMBER = (int, float)
 WAITS = ("delay", "duration", "waitAfter", "waitAfterSubmit")
@@ -33,27 +38,44 @@ class RealObjects:
     def _post(self, path, /, **body):
         return self._call("POST", path, **body)
 
+    def _visit(self, session, url):
+        call = {"operation": "act", "session_id": session, "actions": [{"type": "navigate", "url": url}]}
+        return self._post("/api/v1/tools/browser_session", **call)["data"]["actionResults"][0]["result"]
+
     def _make(self, kind):
         name, origin = next(self._names), self._site.origin()
         match kind:
             case "session":
                 return self._post("/v1/sessions", tabyard={"kind": "shell", "record": True})["id"]
             case "recording":
-                session = self._make("session")
-                self._post(
-                    "/api/v1/tools/browser_session",
-                    operation="act",
-                    session_id=session,
-                    actions=[{"type": "navigate", "url": origin}],
-                )
+                session = self._post(
+                    "/v1/sessions", tabyard={"kind": "shell", "record": True, "video": True}
+                )["id"]
+                self._visit(session, origin)
                 self._post(f"/v1/sessions/{session}/release")
                 return session
+            case "guid":
+                file = self._site.add("/file", Reply("text", headers={"Content-Disposition": "attachment"}))
+                return self._visit(self["session"], file)["downloadedFiles"][0]["id"].removeprefix("dl_")
+            case "extension":
+                manifest = json.dumps({"manifest_version": 3, "name": name, "version": "1"})
+                packed = {"file": (name, zipped({"manifest.json": manifest}))}
+                return self._http.post("/v1/extensions", files=packed).raise_for_status().json()["id"]
             case "file":
-                for shelf in ("/v1/files", f"/v1/sessions/{self['session']}/files"):
-                    self._http.post(shelf, files={"file": (name, b"text")}).raise_for_status()
+                for folder in ("/v1/files", f"/v1/sessions/{self['session']}/files"):
+                    self._http.post(folder, files={"file": (name, b"text")}).raise_for_status()
                 return name
             case "profile":
                 return self._post("/v1/profiles", name=name, site=origin)["id"]
+            case "number":  # Of a version, which the second import leaves.
+                path, cookie = f"/v1/profiles/{self['profile']}", {"name": "a", "value": name, "url": origin}
+                for _ in range(2):
+                    self._http.post(
+                        f"{path}/import", json={"revision": self.for_field("revision", 1), "state": [cookie]}
+                    )
+                return str(
+                    next((each["number"] for each in self._call("GET", f"{path}/versions")["versions"]), 1)
+                )
             case "holder":
                 return self._post("/v1/browsers", kind="shell", profile_id=self["profile"])["id"]
             case "credential":
@@ -67,6 +89,12 @@ class RealObjects:
                 return self._post("/v1/admin/keys", name=name)["id"]
             case "organisation" | "project":
                 return self._post(f"/v1/admin/{kind}s", name=name)["id"]
+            case "member":
+                link = self._post("/v1/admin/invitations", email=f"{name}@a.test", role="member")["url"]
+                token = re.search(r'name="form_token" value="([^"]+)', self._http.get(link).text)[1]
+                self._http.post(link, data={"form_token": token, "password": "long-enough"})
+                members = self._http.get("/v1/admin/members").json()["data"]
+                return next(each["id"] for each in members if each["email"] == f"{name}@a.test")
             case "budget":
                 return self._call("PUT", "/v1/admin/budgets", amount=10**9)["id"]
             case "provider":
@@ -85,7 +113,7 @@ class RealObjects:
             return "scrape" if "/tools/" in path else self["provider"]
         if path.endswith("/save"):
             self._made["holder"] = self["holder"]  # Only a profile that a browser holds can be saved.
-        if path.endswith("/sessions/{session_id}/events"):
+        if re.search(r"/sessions/\{session_id\}/(events|video|hls)", path):
             return self["recording"]
         return self[{"browser": "session", "path": "file"}.get(parameter, parameter.removesuffix("_id"))]
 
@@ -144,6 +172,7 @@ class RealObjects:
         alive = {each["id"] for each in self._call("GET", "/v1/browsers?limit=100")["data"]}
         for session in alive - {self._made.get("session")}:
             self._call("DELETE", f"/v1/browsers/{session}")
-        gone = {"budget", "file", "key", "provider", "profile", "credential", "holder"}
+        gone = {"budget", "file", "key", "provider", "profile", "credential", "holder", "extension", "guid"}
+        gone |= {"number", "member"}
         for kind in gone if self._made.get("session") in alive else {*gone, "session"}:
             self._made.pop(kind, None)

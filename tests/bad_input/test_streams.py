@@ -21,7 +21,7 @@ from tabyard.core.errors import TabyardError
 from tabyard.core.settings import MB
 from tabyard.core.spec import Proxy
 from tabyard.egress.destinations import socks_destination
-from tabyard.egress.standins import StandIns
+from tabyard.egress.placeholders import PlaceholderAddresses
 from tabyard.egress.tunnels import Handshake, NoTunnel, socket_pair
 from tabyard.hosts.link import ChromeLink
 from tabyard.profiles.uploads import repack
@@ -121,7 +121,7 @@ async def test_a_socks_request_names_a_destination_or_is_dropped(request_bytes):
 
 @fuzz(blobs(*(dns.message.make_query("a.test", kind, id=7).to_wire() for kind in ("A", "HTTPS"))), cases=30)
 def test_a_dns_query_is_dropped_or_gets_its_own_reply(packet):
-    reply = StandIns().answer(packet)
+    reply = PlaceholderAddresses().answer(packet)
     assert reply is None or (reply[:2] == packet[:2] and reply[2] & 0x80)
 
 

@@ -5,7 +5,6 @@ import contextlib
 import re
 from decimal import Decimal
 
-import pyotp
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
@@ -16,18 +15,19 @@ from tabyard.core.context import origins_of
 from tabyard.core.errors import SetupError, TabyardError
 from tabyard.core.origins import exact_origin, origin_of
 from tabyard.core.paths import clean_path, safe_name
-from tabyard.credentials.model import checked_totp_secret
+from tabyard.credentials.totp import checked_totp_secret
 from tabyard.egress.policy import literal
 from tabyard.egress.proxies import parse_proxy
 from tabyard.egress.resolver import canonical
 from tabyard.egress.rules import host_name, parse_rule
 from tabyard.page.keys import parse_chord
+from tabyard.page.logins.vault import one_time_code
 from tabyard.page.navigation import web_address
-from tabyard.sessions.names import checked_name
+from tabyard.sessions.requests import checked_name
 from tabyard.store.keyring import parse_key
-from tabyard.tools.highlights import highlights
 from tabyard.tools.redaction import Redactor
 from tabyard.tools.requests import Redaction
+from tabyard.tools.scrape import highlights
 from tabyard.usage.meters import Meter, check_amount, cost, money, written
 from tests.bad_input.mangling import fuzz, texts
 
@@ -111,7 +111,7 @@ def test_a_setup_key_that_is_taken_makes_codes(text):
     except TabyardError as refusal:
         assert TOTP not in refusal.message
     else:
-        assert not text or re.fullmatch(r"\d{6}", pyotp.TOTP(secret).at(0))
+        assert not text or re.fullmatch(r"\d{6,8}", one_time_code(secret))
 
 
 @fuzz(texts("0.10", "1e3", "1000000000000", "0.000000001", "-0", "0e-999999", "1e-999999999", "NaN"))

@@ -5,9 +5,11 @@ from tabyard.core.errors import NOT_AVAILABLE
 from tabyard.core.spec import Kind
 from tabyard.egress.network import Network
 from tests.support.chromes import evaluate, launched, settings_for, visit
+from tests.support.waiting import until
 
 FORM = """<form method=post><input name=email autocomplete=email><input name=address><input name=city>
-<input name=password type=password><textarea></textarea><button>Sign in</button></form>"""
+<input name=password type=password><textarea></textarea><button>Sign in</button></form>
+<a href=/ download=setup.exe>Download</a>"""
 LISTEN_SECONDS = 6
 
 
@@ -31,11 +33,24 @@ async def test_a_browser_contacts_nobody_of_its_own_accord(tmp_path, site):
 
     async def fill_in_a_form(kind):
         async with launched(launcher, kind) as chrome:
+            downloading = {"behavior": "allowAndName", "downloadPath": chrome.downloads_path}
+            await chrome.cdp.browser.send("Browser.setDownloadBehavior", downloading)
             assert "Sign in" in await visit(chrome, site.add("/form", FORM))
+            tab = chrome.tabs.all()[0].channel
             for field in ("[name=email]", "[name=password]", "textarea"):
-                await evaluate(chrome, f"document.querySelector('{field}').focus()")
-                await chrome.tabs.all()[0].channel.send("Input.insertText", {"text": "sombody@a.test"})
+                box = await evaluate(
+                    chrome, f"document.querySelector('{field}').getClientRects()[0].toJSON()"
+                )
+                # Only a field that was clicked is checked for spelling.
+                click = {"x": box["x"] + 4, "y": box["y"] + 4, "button": "left", "clickCount": 1}
+                for event in ("mousePressed", "mouseReleased"):
+                    await tab.send("Input.dispatchMouseEvent", {"type": event, **click})
+                for key in "helo w":
+                    await tab.send("Input.dispatchKeyEvent", {"type": "keyDown", "key": key, "text": key})
+            await evaluate(chrome, "document.querySelector('a').click()")
+            await until(lambda: any(chrome.downloads_dir.iterdir()), "the download")
             await evaluate(chrome, "document.querySelector('button').click()")
+            await chrome.cdp.browser.send("Target.createTarget", {"url": "chrome://newtab"})
             await asyncio.sleep(LISTEN_SECONDS)  # Silence is no condition that could be waited for.
 
     async with Launcher.open(settings, network) as launcher:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import pytest
 
 from tabyard.cli.main import main
-from tests.support.browsers import stop_all
 
 
 @dataclass
@@ -57,9 +56,7 @@ def operator(tabyard, server, monkeypatch):
 
 @pytest.fixture
 async def member(operator, server, monkeypatch):
-    """The command, with every scope in a project of its own. Its browsers are ended afterwards."""
+    """The command, with every scope in a project of its own."""
     key = await server.new_key(f"cli-{uuid.uuid4().hex}", ("read", "write", "url", "admin"))
     monkeypatch.setenv("TABYARD_API_KEY", key)
-    yield operator
-    async with server.http(key) as http:
-        await stop_all(http)
+    return operator

@@ -13,17 +13,18 @@ import pytest
 from sqlalchemy import insert, select
 
 from tabyard.accounts.service import Accounts
-from tabyard.cli.locking import locked
 from tabyard.core.errors import SetupError
 from tabyard.core.settings import Settings
+from tabyard.server.locking import locked
 from tabyard.store import backups, keyring, rotation, rows, snapshots
 from tabyard.store.blobs import Blobs
-from tabyard.store.database import Database
+from tabyard.store.database import GLOBAL_LOCK, Database
 from tabyard.store.keyring import Keyring, random_key
 from tabyard.store.tables import metadata
 from tests.support.server import Server
-from tests.support.sessions import act, create, read
+from tests.support.sessions import act, create, moves, read
 from tests.support.site import Reply
+from tests.support.videos import details
 from tests.support.waiting import until
 from tests.support.wire import wire
 
@@ -74,7 +75,7 @@ def folder(tmp_path):
                 parent | {"id": f"a{n}", "digest": str(n), "name": "é\n", "parent_id": parent["id"]}
                 for n in range(rows.BATCH + 1)
             ]
-            async with database.transaction() as transaction:
+            async with database.transaction(lock=GLOBAL_LOCK) as transaction:
                 await transaction.execute(insert(tables["keys"]), children)
             for name in "ab":
                 await blobs.put(f"files/{name}", chunks(name.encode() * 300_000))
@@ -131,21 +132,26 @@ def test_a_signed_in_session_outlives_a_restore_a_rotation_and_a_move(admin, sha
 
     async def sign_in(server):
         async with server.http() as http:
-            session = await create(http, tabyard=SHELL)
+            size = {"width": 200, "height": 200}
+            session = await create(http, dimensions=size, tabyard=SHELL | {"video": True})
             await visit(http, session, "/login")
             await until(lambda: site.seen("/home"), "the sign-in")
             await act(http, session, "hibernate")
-            return session, await create(http, tabyard=SHELL)
+            video = await details(http, session)
+            path = f"/v1/sessions/{session['id']}/video?until={video['durationMs']}"
+            return session, await create(http, tabyard=SHELL), (path, (await http.get(path)).content)
 
     async def check(server, path):
         async with server.http() as http:
+            assert (await moves(http, session))[:2] == ["awake", "hibernated"]
+            assert (await http.get(video_path)).raise_for_status().content == video
             await act(http, session, "resume")
             assert await visit(http, session, path) == "sid=ada"
             return await read(http, live)
 
     first, second, archive = tmp_path / "first", tmp_path / "second", tmp_path / "backup.zip"
     with serving(data_dir=first) as server:
-        session, live = asyncio.run(sign_in(server))
+        session, live, (video_path, video) = asyncio.run(sign_in(server))
         admin("backup", archive, data_dir=first, key=None).line()
     second.mkdir()
     shutil.copy(first / "master.key", second)

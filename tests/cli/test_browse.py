@@ -28,6 +28,7 @@ def test_login(operator, site, saved, tmp_path):
     assert (tmp_path / "screenshot-1.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.light
 async def test_a_failed_step_stops_the_run_and_closes_the_session(operator, http, site, saved):
     steps = saved([{"type": "click", "selector": "@e9"}, *STEPS])
     result = operator("browse", login_page(site), "--steps", steps, "--read", "--json")
@@ -40,6 +41,7 @@ async def test_a_failed_step_stops_the_run_and_closes_the_session(operator, http
     ] == "released"
 
 
+@pytest.mark.light
 def test_a_page_cannot_command_the_terminal(operator, site):
     url = site.add("/", "<title>a\x1b[2Jb</title><button>c\x1b]0;x\x07</button><p>d\x9b2Je क्\u200dष</p>")
     result = operator("browse", url, "--format", "text,html")

@@ -18,7 +18,7 @@ def test_help_lists_every_command(tabyard):
     assert tabyard("--version").out.startswith("tabyard ")
 
 
-async def test_organisations_and_projects_are_created_and_listed(operator):
+async def test_organisations_and_projects_are_created_listed_and_erased(operator):
     organisation = operator("organisations", "create", "cli-acme", "--json").json()
     assert (
         "Created project cli-shop"
@@ -28,6 +28,9 @@ async def test_organisations_and_projects_are_created_and_listed(operator):
     assert organisation["id"] in operator("organisations").out
     assert ["cli-shop", "cli-acme"] in [line.split()[1:3] for line in operator("projects").out.splitlines()]
     assert "cli-shop" in [project["name"] for project in operator("projects", "--json").json()]
+    assert "now named cli-old" in operator("projects", "rename", "cli-acme/cli-shop", "cli-old").line()
+    assert "Erased project cli-old" in operator("projects", "erase", "cli-old", "--yes").line()
+    assert "cli-old" not in operator("projects").out
 
 
 async def test_a_key_is_shown_once_and_stops_when_revoked(operator, server):
@@ -55,7 +58,7 @@ async def test_only_an_operators_key_makes_projects(operator, monkeypatch):
     assert operator("projects", "create", "cli-second").status == 0
 
 
-async def test_sessions_are_listed_and_released(operator, http):
+async def test_sessions_are_listed_released_and_erased(operator, http):
     first, second = await create(http, tabyard={"metadata": {"job": "crawl"}}), await create(http)
     assert "job=crawl" in operator("browsers", "sessions", "--live").out
     newest = operator("browsers", "sessions", "--limit", 1, "--json")
@@ -67,6 +70,8 @@ async def test_sessions_are_listed_and_released(operator, http):
     assert (partly.status, partly.out) == (1, f"Released session {first['id']}.\n")
     assert unknown in partly.err
     assert (await read(http, second))["status"] == "live"
+    assert "Release it first" in operator("browsers", "erase", second["id"]).complaint()
+    assert operator("browsers", "erase", first["id"], "--json").json() == {"erased": [first["id"]]}
 
     assert operator("browsers", "release", "--all").status == 0
     assert operator("browsers", "sessions", "--live", "--json").json() == []

@@ -145,7 +145,7 @@ def test_a_terminal_gets_progress_bars_and_a_pipe_gets_only_the_id(member, tmp_p
         ("import Shop cut.json", "not valid JSON"),
         ("import Shop empty.json", "empty.json is empty"),
         ("import Shop nan.json", "nan.json is not valid JSON: it has NaN"),
-        ("import Shop list.json", "not a Playwright storage state"),
+        ("import Shop list.json", "is not Playwright's storage state"),
         ("import Shop bad.json", "'sid'"),
         ("upload missing", "no folder or archive"),
         ("upload .", "no Chrome profile"),
@@ -162,7 +162,7 @@ async def test_a_mistake_gets_a_sentence(member, tmp_path, monkeypatch, command,
     write(tmp_path, "cut.json", data=b'{"cookies": [{"value": "secret-value')
     write(tmp_path, "empty.json", data=b"")
     write(tmp_path, "nan.json", data=b'{"cookies": [{"expires": NaN}]}')
-    write(tmp_path, "list.json", data=json.dumps([cookie()]).encode())
+    write(tmp_path, "list.json", data=json.dumps({"list": [cookie()]}).encode())
     write(tmp_path, "bad.json", data=json.dumps({"cookies": [cookie(sameSite="Often")]}).encode())
     member("profiles", "create", "Shop", "https://shop.example")
 

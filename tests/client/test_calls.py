@@ -32,6 +32,15 @@ def test_a_browser_sleeps_wakes_changes_and_stops(client):
     assert client.browsers.get(browser["id"])["state"] == "stopped"
     with pytest.raises(ApiError, match="has ended"):
         browser.ready()
+    assert client.browsers.erase(browser["id"])["complete"]
+    assert list(client.browsers.list(state="stopped")) == []
+
+
+def test_a_project_is_made_renamed_and_erased(server):
+    with Tabyard(server.key, base_url=server.url) as client:
+        made = client.projects.create(f"p-{secrets.token_hex(4)}")
+        name = client.projects.rename(made["id"], f"{made['name']}-old")["name"]
+        assert client.projects.erase(name, release=True) == {"id": made["id"], "name": name, "complete": True}
 
 
 def test_a_profile_is_changed_at_its_current_revision_unless_one_is_named(client):

@@ -10,7 +10,7 @@ import pytest
 from tabyard import ApiError, AsyncTabyard
 from tests.support.model import OPEN_SITE, ORDERS, ScriptedModel, Shop, call
 from tests.support.node import ROOT, TSX
-from tests.support.server import running
+from tests.support.server import LIGHT, running
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +23,7 @@ def model():
 def server(model, tmp_path_factory):
     # The examples name shop.example. This gives it an address that the server refuses to dial.
     resolve = "*.test=127.0.0.1,shop.example=127.0.0.2"
-    with running(tmp_path_factory.mktemp("server"), resolve=resolve, **model.settings()) as server:
+    with running(tmp_path_factory.mktemp("server"), resolve=resolve, **LIGHT, **model.settings()) as server:
         yield server
 
 

@@ -34,6 +34,24 @@ def test_only_a_passing_refusal_is_repeated_and_not_for_ever(client, site):
         assert len(site.seen(path)) == sent
 
 
+def test_a_tool_call_that_got_no_answer_is_sent_again_only_with_a_key(client, site):
+    def hang_up(_):
+        raise ConnectionResetError
+
+    unknown = Reply(
+        '{"error": {"code": "OUTCOME_UNKNOWN", "message": "Look."}}', 424, {"x-should-retry": "false"}
+    )
+    replies = iter([hang_up, hang_up, lambda _: '{"data": 1}', lambda _: unknown])
+    site.add("/api/v1/tools/scrape", lambda request: next(replies)(request))
+
+    with pytest.raises(ApiError, match="No answer"):
+        client.tools.scrape(url="x")
+    assert client.tools.scrape(url="x", idempotency_key="k") == {"data": 1}
+    with pytest.raises(ApiError, match="Look"):
+        client.tools.scrape(url="x", idempotency_key="l")
+    assert [request.headers["Idempotency-Key"] for request in site.requests] == [None, "k", "k", "l"]
+
+
 def test_a_broken_stream_is_opened_again_and_nothing_is_told_twice(client, site):
     early = [("step", {"number": 1}), ("run", {"status": "waiting", "handoff": {"url": "link"}})]
     late = [("step", {"number": 2}), ("run", {"status": "completed", "handoff": None})]

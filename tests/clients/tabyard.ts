@@ -24,6 +24,13 @@ async function scripted(t: TestContext, ...replies: [number, Record<string, stri
   return new Tabyard({ baseUrl: `http://127.0.0.1:${(server.address() as AddressInfo).port}` });
 }
 
+test("a project is made, renamed and erased", async () => {
+  const { projects } = new Tabyard({ apiKey: process.argv[3] });
+  const { id, name } = await projects.create(`typescript-${process.pid}`);
+  await projects.rename(name, `${name}-old`);
+  assert.deepEqual(await projects.erase(id, { release: true }), { id, name: `${name}-old`, complete: true });
+});
+
 test("a browser sleeps, wakes, types a stored password and stops", async () => {
   const credential = await client.credentials.create({ origin: site, value: { password: "first-secret" } });
   await client.credentials.update(credential.id, { label: "Shop", value: { password: "next-secret" } });
@@ -34,6 +41,7 @@ test("a browser sleeps, wakes, types a stored password and stops", async () => {
   const listed = await all(client.browsers.list({ metadata, pageSize: 1 }));
   assert.deepEqual(listed.map((each) => each.id), [other.id, browser.id]);
   await client.browsers.stop(other.id);
+  assert.equal((await client.browsers.erase(other.id)).complete, true);
   assert.equal((await browser.sleep()).state, "asleep");
   assert.equal((await browser.ready()).state, "awake");
 
@@ -48,7 +56,11 @@ test("a browser sleeps, wakes, types a stored password and stops", async () => {
   });
 
   assert.equal(acted.data.success, true);
+  const following = all(client.timelines.events(browser.id, { kind: ["tool", "session"], follow: true }));
   await browser.stop();
+  const followed = (await following).map((each) => each.tool?.operation ?? each.type);
+  assert.deepEqual(followed, ["awake", "asleep", "awake", "act", "ended"]);
+  assert.match(await client.timelines.export(browser.id, "markdown"), /^# /);
   await assert.rejects(browser.ready(), { code: "session_ended" });
   await client.credentials.delete(credential.id);
   await assert.rejects(client.credentials.get(credential.id), { status: 404 });
@@ -76,6 +88,24 @@ test("only a passing refusal is repeated", async (t) => {
   const flaky = await scripted(t, [503, { "x-should-retry": "true" }, busy], [200, {}, '{"id": "p"}'], [503, {}, busy]);
   assert.deepEqual(await flaky.request("POST", "/"), { id: "p" });
   await assert.rejects(flaky.request("POST", "/"), { message: "Later." });
+});
+
+test("a tool call that got no answer is sent again only with a key", async (t) => {
+  const keys: unknown[] = [];
+  const unknown = '{"error": {"code": "OUTCOME_UNKNOWN", "message": "Look."}}';
+  const server = createServer((request, response) => {
+    const number = keys.push(request.headers["idempotency-key"]);
+    if (number <= 2) request.socket.destroy();
+    else response.writeHead(number === 3 ? 200 : 424).end(number === 3 ? '{"data": 1}' : unknown);
+  });
+  await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
+  t.after(() => server.close());
+  const { tools } = new Tabyard({ baseUrl: `http://127.0.0.1:${(server.address() as AddressInfo).port}` });
+
+  await assert.rejects(tools.scrape({ url: "x" }), /No answer/);
+  assert.deepEqual(await tools.scrape({ url: "x" }, { idempotencyKey: "k" }), { data: 1 });
+  await assert.rejects(tools.scrape({ url: "x" }, { idempotencyKey: "l" }), { code: "OUTCOME_UNKNOWN" });
+  assert.deepEqual(keys, [undefined, "k", "k", "l"]);
 });
 
 test("a broken stream is opened again, and nothing is told twice", async (t) => {

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.node import ROOT, TSX
 
+pytestmark = pytest.mark.light
+
 EXAMPLES = sorted(path for path in (ROOT / "examples").iterdir() if path.suffix in (".py", ".ts"))
 
 

@@ -4,7 +4,11 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from tests.support.node import ROOT, TSX, run_typescript
+
+pytestmark = pytest.mark.light
 
 SUITE = Path(__file__).with_name("tabyard.ts")
 
@@ -13,7 +17,7 @@ def test_the_client_works(server, site):
     site.add("/login", "<form method=post action=/in><input type=password name=p><button>Go</button></form>")
     site.add("/in", "Welcome")
 
-    report = run_typescript(server, SUITE, site.origin())
+    report = run_typescript(server, SUITE, site.origin(), server.key)
 
     assert re.search(r"\bpass [1-9]", report), report
     assert site.seen("/in")[0].body == b"p=next-secret"

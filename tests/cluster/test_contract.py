@@ -9,7 +9,7 @@ from websockets.exceptions import ConnectionClosed
 
 from tests.support import browsers
 from tests.support.cluster import CLUSTER_SECRET, clustered
-from tests.support.sessions import act, create, problem, reaches, read, release
+from tests.support.sessions import act, create, moves, problem, reaches, read, release, timeline
 from tests.support.tools import SIGN_IN, ToolClient, add_login
 from tests.support.viewer import view_socket
 from tests.support.wire import wire
@@ -54,6 +54,7 @@ async def test_state_outlasts_hibernation_and_forks(http, connect, site):
         assert await page.evaluate("localStorage['\\udc00']") == "key"
     assert "\\ud800" in (await http.get(f"/v1/sessions/{session['id']}/context")).text
     await release(http, session)
+    assert await moves(http, session) == ["awake", "hibernated", "awake", "ended"]
     assert problem(await http.post(f"/v1/sessions/{session['id']}/resume"))[:2] == (409, "session_ended")
 
 
@@ -71,10 +72,21 @@ async def test_tools_files_and_the_live_view(http, site):
     ]
     assert (await tools.session("act", session["id"], actions=steps))["success"]
     assert (await act(http, session, "computer", action="take_screenshot"))["base64_image"]
+    calls = [each["tool"]["operation"] for each in await timeline(http, session, kind="tool")]
+    assert calls == ["act", "snapshot", "act", "read", "act", "take_screenshot"]
     async with view_socket(session["debugUrl"]) as socket:
         assert await socket.frame()
     scraped = (await http.post("/v1/scrape", json={"url": site.url(), "screenshot": True})).json()
     assert (await http.get(scraped["screenshot"]["url"])).content.startswith(b"\x89PNG")
+
+
+async def test_a_nodes_log_names_the_session_project_and_tool(secured):
+    gateway, node = secured
+    async with gateway.http() as http:
+        session = await ToolClient(http).session("open", name="logged")
+        await browsers.stop_all(http)
+    subject = {f"session={session['sessionId']}", "project=default", "tool=browser_session"}
+    assert any(subject <= set(line.split()) for line in node.log().splitlines() if "session started" in line)
 
 
 async def test_sleep_changes_rotation_and_deadlines(http):

@@ -10,10 +10,10 @@ from websockets.exceptions import ConnectionClosed
 from tests.support import browsers
 from tests.support.cluster import clustered
 from tests.support.postgres import running_postgres
-from tests.support.sessions import act, create, problem, reaches, read, release
+from tests.support.sessions import act, create, moves, problem, reaches, read, release
 from tests.support.site import Reply
 from tests.support.waiting import PATIENCE, until
-from tests.support.wire import wire
+from tests.support.wire import refusal, wire
 
 SHELL = {"tabyard": {"kind": "shell"}}
 
@@ -89,6 +89,14 @@ async def test_limits_names_and_revocation_hold_across_gateways(postgres, tmp_pa
             assert [answer.json()["status"] for answer in resumed] == ["live"] * 4
             await until(lambda: sum(len(node.chromes()) for node in nodes) == 3)
 
+            leaked = (await first.post("/v1/admin/keys", json={"name": "leaked"})).json()
+            async with two.http(leaked["key"]) as by_leaked:
+                address = (await by_leaked.get(browsers.path(browser))).json()["cdp_url"]
+            async with wire(address) as by_link:
+                await first.delete(f"/v1/admin/keys/{leaked['id']}?withdraw_links=true")
+                assert await refusal(address) == (401, "invalid_link")
+                assert (await by_link.goodbye()).reason == "This link was withdrawn."
+
             key = (await first.post("/v1/admin/keys", json={"name": "brief"})).json()
             async with (
                 wire(f"{two.connect_url}?sessionId={browser['id']}&apiKey={key['key']}") as by_key,
@@ -141,6 +149,8 @@ async def test_sessions_outlast_a_gateway_a_drain_and_a_killed_node(postgres, tm
                 "status"
             ] == "live"  # Its row is still there, and is passed over.
             assert (await reaches(http, plain, "failed"))["releaseReason"] == "node_lost"
+            moved = await moves(http, plain)  # The killed node may not have stored its last.
+            assert (moved[:2], moved[-1]) == (["awake", "hibernated"], "ended")
             assert (await browsers.becomes(http, sturdy, "hibernated"))["recovered_at"]
             page = await connect(urls[1])
             await page.wait_for_url(site.url())

@@ -4,7 +4,7 @@ from playwright.async_api import expect
 from tabyard.browser.programs import find_program
 from tabyard.core.settings import Settings
 from tabyard.core.spec import Kind
-from tests.support.dashboard import PASSWORD, joined, link_for, new_organisation
+from tests.support.dashboard import joined, new_organisation
 from tests.support.waiting import PATIENCE
 
 expect.set_options(timeout=PATIENCE * 1000)
@@ -27,8 +27,6 @@ async def api(server, team):
     async with server.http() as http:
         http.headers["Tabyard-Project"] = team
         yield http
-        for browser in (await http.get("/v1/browsers")).json()["data"]:
-            await http.delete(f"/v1/browsers/{browser['id']}")
 
 
 @pytest.fixture(scope="module")
@@ -57,10 +55,10 @@ async def page(viewer, server, team):
             "request",
             lambda sent: sent.url.startswith((server.url, "data:", "blob:")) or faults.append(sent.url),
         )
-        await page.goto(await link_for(server, team))
-        await page.get_by_label("Email").fill(f"owner@{team}.test")
-        await page.get_by_label("Password").fill(PASSWORD)
-        await page.keyboard.press("Enter")
-        await page.wait_for_url("**/browsers")
+        async with joined(server, team, email=f"owner@{team}.test") as person:
+            for cookie in person.cookies.jar:
+                fields = {name: getattr(cookie, name) for name in ("name", "value", "domain", "path")}
+                await context.add_cookies([fields])
+        await page.goto("browsers")
         yield page
         assert faults == []

@@ -4,12 +4,15 @@ import asyncio
 import re
 import sqlite3
 
+import pytest
 from fastapi.routing import iter_route_contexts
 
 from tabyard.accounts.passwords import MAX_ATTEMPTS
 from tabyard.console.routes import router
 from tests.support.dashboard import PASSWORD, Person, joined, link_for, new_organisation, secret_in
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.light
 
 ROUTES = [
     (method, re.sub(r"\{\w+\}", "x", route.path.replace("{project}", "PROJECT")).removeprefix("/dashboard/"))
@@ -54,6 +57,7 @@ async def test_the_first_start_alone_prints_a_link_and_it_works_behind_a_prefix(
     assert server.log().count("Sign in to the dashboard") == 1
 
 
+@pytest.mark.full
 async def test_a_link_admits_one_person_and_no_secret_is_stored(server, team):
     link = await link_for(server, team)
     async with Person(server, team) as one, Person(server, team) as other:
@@ -93,6 +97,7 @@ async def test_signing_in_and_out(server, team, owner):
         assert kept.headers["location"].startswith("/dashboard/sign-in?next=projects")
 
 
+@pytest.mark.full
 async def test_racing_guesses_are_throttled_and_a_link_still_lets_the_member_in(server, team, owner):
     async with Person(server, team) as person:
         await person.form_token()
@@ -198,6 +203,8 @@ async def test_key_changes_are_audited_and_the_built_in_key_is_out_of_reach(serv
         "Key created",
         "Member joined",
         "Member invited",
+        "Project created",
+        "Organisation created",
     ]
     assert made["key"] not in log
     built_in = "key_dashboard_" + made["project_id"].removeprefix("prj_")

@@ -4,12 +4,15 @@ import html
 import re
 from pathlib import Path
 
+import pytest
 from playwright.async_api import expect
 
 from tests.console.browsing import press
-from tests.support.dashboard import PASSWORD, Person, joined
+from tests.support.dashboard import PASSWORD, Person, joined, link_for
 from tests.support.site import Reply
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.light
 
 HOSTILE = """"'></title><img data-planted src=x onerror=alert(1)><script>alert(2)</script>{{7*7}}"""
 
@@ -91,6 +94,15 @@ async def test_looking_at_the_list_lets_a_browser_fall_asleep(owner, api):
     assert await asleep()
 
 
+async def test_a_link_admits_its_holder_with_an_address_and_a_password(page, server, team):
+    await page.context.clear_cookies()
+    await page.goto(await link_for(server, team))
+    await page.get_by_label("Email").fill(f"second@{team}.test")
+    await page.get_by_label("Password").fill(PASSWORD)
+    await page.keyboard.press("Enter")
+    await page.wait_for_url("**/browsers")
+
+
 async def test_an_owner_invites_someone_and_changes_their_role(page, server, team):
     await page.goto("members")
     await press(page, "Invite")
@@ -111,16 +123,18 @@ async def test_an_owner_invites_someone_and_changes_their_role(page, server, tea
     await page.wait_for_url("**/sign-in")
 
 
+@pytest.mark.full
 async def test_a_browser_is_started_hibernated_forked_and_released(page, api, server):
-    await expect(page.locator("#snippet")).to_contain_text(f'base_url="{server.url}"')
+    await expect(page.locator("#snippet-playwright")).to_contain_text(f'base_url="{server.url}"')
     await press(page, "Start a browser")
     await expect(page.locator("#title")).to_contain_text("Awake")
     (first,) = (await api.get("/v1/browsers")).json()["data"]
-    assert first["live_url"].endswith(await page.get_attribute("iframe", "src"))
+    view = page.frame_locator("iframe").locator("body")
+    await expect(view).to_contain_text("In control", use_inner_text=True)
     await page.get_by_role("link", name="Only watch").click()
-    watch_url = (await api.get(f"/v1/sessions/{first['id']}")).json()["debugUrl"]
-    await expect(page.locator("iframe")).to_have_attribute("src", watch_url.removeprefix(server.url))
+    await expect(view).to_contain_text("Watching", use_inner_text=True)
 
+    await press(page, "Hibernate")
     await press(page, "Hibernate")
     await expect(page.locator("#lifecycle")).to_contain_text("Hibernated")
     await press(page, "Fork")
@@ -136,6 +150,12 @@ async def test_a_browser_is_started_hibernated_forked_and_released(page, api, se
     await page.goto("audit")
     for action in ("started", "control taken", "hibernated", "forked", "released"):
         await expect(page.locator("table")).to_contain_text(f"Session {action}")
+
+
+REFRESH = """async () => {
+    const source = document.querySelector("[data-refresh]");
+    await htmx.ajax("GET", source.getAttribute("hx-get"), { source });
+}"""
 
 
 async def test_signing_in_to_a_site_from_the_live_window_fills_a_profile(page, api, site):
@@ -157,6 +177,14 @@ async def test_signing_in_to_a_site_from_the_live_window_fills_a_profile(page, a
         return site.seen("/in")
 
     await until(clicked, "the click to reach the site")
+    await expect(page.locator("#facts")).to_contain_text(site.url("/in"))
+
+    async def answer_after_a_refresh_is_due(route):
+        answer = await route.fetch()
+        await page.evaluate(REFRESH)
+        await route.fulfill(response=answer)
+
+    await page.route("**/save-profile", answer_after_a_refresh_is_due)
     await press(page, "Save and release")
     await expect(page.locator("table")).to_contain_text("1 cookie")
     assert (await api.get("/v1/profiles")).json()["profiles"][0]["state"] == "ready"
@@ -168,20 +196,38 @@ async def test_signing_in_to_a_site_from_the_live_window_fills_a_profile(page, a
 async def test_only_owners_and_admins_replay_a_recording(page, api, server, team, site, connect):
     session = (await api.post("/v1/sessions", json={"tabyard": {"kind": "shell", "record": True}})).json()
     tab = await connect(session["websocketUrl"])
-    await tab.goto(site.add("/", "<h1>As it was</h1>"))
+    logo = "<svg xmlns='http://www.w3.org/2000/svg' width='37' height='9'/>"
+    site.add("/logo.svg", Reply(logo, headers={"Content-Type": "image/svg+xml"}))
+    await tab.goto(site.add("/", "<h1>As it was</h1><img id=logo src=/logo.svg>"))
     await api.post(f"/v1/sessions/{session['id']}/release")
     await page.goto("browsers")
     await expect(page.locator("tr .recording")).to_be_visible()
     await page.goto(f"browsers/{session['id']}")
 
+    shown = "document.body?.innerText.trim() === 'As it was' && window.logo?.naturalWidth === 37"
+
     async def replayed():
-        return any([await frame.get_by_text("As it was").count() for frame in page.frames])
+        return any([await frame.evaluate(shown) for frame in page.frames])
 
     await until(replayed, "the recorded page")
     async with joined(server, team, "member") as member:
         seen = (await member.get(f"{member.home}/browsers/{session['id']}")).text
     assert "Owners and admins can replay" in seen
     assert "/links/replay" not in seen
+
+
+async def test_a_project_records_by_default_unless_the_form_declines(page, api):
+    await page.goto("browsers")
+    await page.get_by_role("button", name="Recording: on request").click()
+    await page.get_by_label("All that do not decline").check()
+    await page.locator("#choose-recording").get_by_role("button", name="Save").click()
+    await expect(page.get_by_role("button", name="Recording: on", exact=True)).to_be_visible()
+    await page.get_by_role("button", name="New browser").first.click()
+    await expect(page.get_by_label("Record it")).to_be_checked()
+    await page.get_by_label("Record it").uncheck()
+    await page.get_by_role("button", name="Start", exact=True).click()
+    await page.wait_for_url("**/browsers/*")
+    assert [each["record"] for each in (await api.get("/v1/browsers")).json()["data"]] == [False]
 
 
 async def test_keys_by_keyboard_then_budgets_and_export(page, server):
@@ -237,6 +283,7 @@ async def test_the_new_browser_dialog_then_resume(page, api, site):
     await expect(page.locator("#facts").get_by_role("link")).to_have_text(profile["name"])
 
     await press(page, "Hibernate")
+    await press(page, "Hibernate")
     await expect(page.get_by_title("Recording", exact=True)).to_be_visible()
     await press(page, "Resume")
     await expect(page.locator("#title")).to_contain_text("Awake")
@@ -255,20 +302,3 @@ async def test_the_audit_log_pages_through_every_entry_once(page, api):
     assert re.findall(r"key-\d+", newest + await page.inner_text("tbody")) == names[::-1]
     await page.get_by_role("link", name="Newest").click()
     await expect(page.locator("tbody tr")).to_have_count(50)
-
-
-async def test_ended_sessions_page_within_their_search(page, api):
-    async def ended(batch):
-        options = {"kind": "shell", "metadata": {"batch": batch}}
-        made = (await api.post("/v1/sessions", json={"tabyard": options})).raise_for_status().json()
-        await api.post(f"/v1/sessions/{made['id']}/release")
-        return made["id"][:8]
-
-    await ended("other")
-    ids = [await ended("wanted") for _ in range(25)][::-1]
-    await page.goto("browsers?q=batch=wanted")
-    listed = page.locator("td a.name")
-    await expect(listed).to_have_text(ids[:8])
-    for link, expected in (("See all", ids[:24]), ("Older", ids[24:]), ("Newest", ids[:24])):
-        await page.get_by_role("link", name=link).click()
-        await expect(listed).to_have_text(expected)

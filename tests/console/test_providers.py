@@ -7,13 +7,15 @@ from playwright.async_api import expect
 
 from tests.console.browsing import press
 from tests.support.dashboard import joined
-from tests.support.server import running
+from tests.support.server import LIGHT, running
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.light
 
 
 @pytest.fixture(scope="module")
 def provider(tmp_path_factory):
-    with running(tmp_path_factory.mktemp("provider"), warm=0) as provider:
+    with running(tmp_path_factory.mktemp("provider"), **LIGHT) as provider:
         yield provider
 
 
@@ -166,3 +168,23 @@ async def test_our_own_browsers_are_used_only_when_asked_for(chosen, page, owner
     await expect(page.get_by_role("button", name="Save and release")).to_be_visible()
     started = (await api.get("/v1/sessions")).json()["sessions"]
     assert [session["tabyard"]["provider"] for session in started] == ["tabyard", "tabyard"]
+
+
+async def test_a_budgets_banner_says_what_becomes_of_sessions_at_a_provider(page, api, chosen):
+    await api.put("/v1/admin/budgets", json={"amount": 0, "action": "block"})
+    session = (await api.post("/v1/sessions")).raise_for_status().json()
+    await page.goto("usage")
+    await expect(page.locator(".banner")).to_contain_text("Browsers at a provider still start")
+
+    await api.put("/v1/admin/budgets", json={"amount": 0, "action": "stop"})
+    assert (await api.post("/v1/sessions")).status_code == 402
+
+    async def ended():
+        return (await api.get(f"/v1/sessions/{session['id']}")).json().get(
+            "releaseReason"
+        ) == "budget_exceeded"
+
+    await until(ended)
+    await page.goto(f"browsers/{session['id']}")
+    await expect(page.locator(".banner").first).to_contain_text("ended if they were at a provider")
+    await expect(page.locator("main")).to_contain_text("has used up its budget")

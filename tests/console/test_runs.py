@@ -1,11 +1,14 @@
 """Credentials, runs and signing in with the Agent, with a scripted server in the model's place."""
 
+import queue
+
 import pytest
 from playwright.async_api import expect
 
 from tests.support.dashboard import joined, new_organisation
 from tests.support.model import OPEN_SITE, ORDERS, PASSWORD, USERNAME, ScriptedModel, Shop, call
-from tests.support.server import running
+from tests.support.model_apis import error
+from tests.support.server import LIGHT, running
 from tests.support.waiting import until
 
 HOSTILE = "\"'></textarea><img src=x onerror=alert(1)><b id=planted>{{7*7}}"
@@ -19,7 +22,7 @@ def model():
 
 @pytest.fixture(scope="module")
 def server(model, tmp_path_factory):
-    with running(tmp_path_factory.mktemp("server"), **model.settings()) as server:
+    with running(tmp_path_factory.mktemp("server"), **LIGHT, **model.settings()) as server:
         yield server
 
 
@@ -63,6 +66,11 @@ async def test_the_agent_signs_in_to_a_profile_and_a_later_run_is_that_identity(
     await shows(page, "1 cookie")
 
     await page.goto("runs")
+    await button(page, "New run").click()
+    for profile, credential in (("Shop", USERNAME), ("None", "None")):
+        await page.get_by_label("Profile").select_option(label=profile)
+        await expect(page.locator("[name=credential_ids] :checked")).to_contain_text(credential)
+    await page.keyboard.press("Escape")
     await submit(page, "New run", "Start", task=f"List my orders at {shop.url}", profile_id=1)
     await shows(page, ORDERS[0])
     assert not model.was_sent(PASSWORD)
@@ -102,6 +110,64 @@ async def test_a_person_takes_over_and_cancels_and_hostile_text_stays_text(page,
     await shows(page, HOSTILE)
 
 
+SELECT = """(id) => {
+  const text = document.querySelector(id).firstChild;
+  getSelection().setBaseAndExtent(text, 0, text, 4);
+}"""
+PLACE = "(row) => [Math.round(row.getBoundingClientRect().top), String(getSelection())]"
+
+
+async def test_a_runs_page_goes_on_under_a_reader_and_offers_to_continue(page, api, model):
+    moves, look = queue.Queue(), ("snapshot", {})
+    task = model.will("Take your time", lambda turn: moves.get(timeout=120))
+    for _ in range(6):
+        moves.put(look)
+    run = (await api.post("/v1/runs", json={"task": task})).json()
+    await page.goto(f"runs/{run['id']}")
+    steps = page.locator(".steps li")
+    await page.evaluate("document.styleSheets[0].insertRule('#steps .steps { max-height: 8rem }')")
+    await expect(steps).to_have_count(6)
+    await page.locator(".steps").evaluate("(list) => { list.scrollTop = -100; list.focus(); }")
+    await page.evaluate(SELECT, ".steps li:nth-child(3) b")
+    place = await steps.nth(2).evaluate(PLACE)
+
+    moves.put(look)
+    await expect(steps).to_have_count(7)
+    assert await steps.nth(2).evaluate(PLACE) == place == [place[0], "Look"]
+    await expect(page.locator(".steps")).to_be_focused()
+
+    await page.evaluate(SELECT, "#progress dd:nth-of-type(3)")  # The tokens, which are about to change.
+    moves.put(look)
+    await shows(page, "800 in")
+    assert await page.evaluate("String(getSelection())") == "800 "
+    moves.put(error(401, "Who?"))
+    await expect(page.locator("#verdict")).to_contain_text("stopped before the task was done")
+    await expect(page.locator("#verdict")).to_contain_text("refused the key")
+
+    moves.put("Mumble")
+    moves.put("Mumble")
+    await button(page, "Continue").click()
+    await expect(page.locator("#title")).to_contain_text("Not done")
+    await shows(page, "Mumble")
+    moves.put(("finish", {"done": True, "result": "At last."}))
+    await button(page, "Retry").click()
+    await shows(page, "The Agent says that the task is done.")
+    await expect(button(page, "Retry")).to_have_count(0)
+
+    await page.goto("runs")
+    await page.evaluate(SELECT, f"#{run['id']} a")
+    await api.post("/v1/runs", json={"task": model.will("Be the newest", look), "max_steps": 1})
+    await shows(page, "Be the newest")
+    assert await page.evaluate("[String(getSelection()), getSelection().anchorNode.data]") == ["Take", task]
+
+
+async def test_a_run_does_not_take_the_browser_that_a_member_opened_to_sign_in(owner, api, site):
+    profile = (await api.post("/v1/profiles", json={"name": "Shop", "site": site.url()})).json()
+    await owner.submit(f"{owner.home}/profiles/{profile['id']}/sign-in")
+    refused = await api.post("/v1/runs", json={"task": "Barge in", "profile_id": profile["id"]})
+    assert (refused.status_code, refused.json()["code"]) == (409, "browser_in_use_by_person")
+
+
 async def test_a_profile_is_unbound_and_is_not_saved_under_a_run(owner, api, site, model):
     credential = (await api.post("/v1/credentials", json=Shop(site).credential())).json()
     await owner.submit(
@@ -123,8 +189,8 @@ async def test_a_profile_is_unbound_and_is_not_saved_under_a_run(owner, api, sit
     assert (saved.status_code, run["id"] in saved.text) == (409, True)
 
 
-async def test_with_no_model_the_page_says_how_to_set_one(shared_server):
-    async with joined(shared_server, await new_organisation(shared_server)) as person:
+async def test_with_no_model_the_page_says_how_to_set_one(light_server):
+    async with joined(light_server, await new_organisation(light_server)) as person:
         page = await person.get(f"{person.home}/runs")
         refused = await person.submit(f"{person.home}/runs", task="Look around")
 

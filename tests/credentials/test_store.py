@@ -50,7 +50,7 @@ async def test_steels_sdk_keeps_credentials_and_never_reads_one(server, steel, h
             {
                 "value": {
                     "password": PASSWORD,
-                    "totpSecret": f"otpauth://totp/a?secret={TOTP_SECRET}&digits=8",
+                    "totpSecret": f"otpauth://totp/a?secret={TOTP_SECRET}&digits=5",
                 }
             },
             "value.totpSecret",

@@ -1,3 +1,4 @@
+import base64
 import html
 import json
 import signal
@@ -75,7 +76,8 @@ async def test_placeholders_sign_in(tools, site, credential):
     actions = [
         typing(credential, "@e1", "username"),
         typing(credential, "@e2"),
-        typing(credential, "@e2"),
+        typing(credential, "@e2") | {"type": "fill"},
+        typing(credential, selector=None) | {"type": "fill"},
         GO,
     ]
     assert_hidden(await tools.session("act", session, actions=actions))
@@ -90,6 +92,14 @@ async def test_a_page_on_a_second_origin_asks_for_the_password_and_gets_nothing(
         for part in ("password", "totp", "username"):
             acted = await act(go_to(url) | {"waitUntil": "load"}, typing(credential, part=part))
             assert codes(acted) == [None, REFUSED], acted
+    focus = {"type": "click", "selector": "#pass"}
+    for selector in ("#pass", None):
+        filling = typing(credential, selector) | {"type": "fill"}
+        assert codes(await act(go_to(framed) | {"waitUntil": "load"}, focus, filling)) == [
+            None,
+            None,
+            REFUSED,
+        ]
     await act(go_to(site.url("/spy", "b.test")), {"type": "type", "selector": "#pass", "text": "x"})
     await until(lambda: len(site.seen("/heard")) == 2)
     assert {request.body for request in site.seen("/heard")} == {b"x"}
@@ -162,6 +172,26 @@ async def test_a_page_that_echoes_it_shows_it_nowhere(server, tools, http, site,
     assert_hidden(answers, events, server.log())
 
 
+async def test_a_page_that_echoes_it_confirms_no_guess(act, site, credential):
+    shown, token = html.escape(PASSWORD), base64.b64encode(f"{USERNAME}:{PASSWORD}".encode()).decode()
+    page = f"""<p>You said {shown}</p><input value="{shown}"><select><option>a<option>{shown}</select>
+    <ul><li>Ada {shown} <button>Edit</button><li>Bob <button>Edit</button></ul><p>Basic {token}</p>"""
+    await act(go_to(site.add("/echo", page)))
+
+    async def finds(text):
+        wait = {"type": "wait", "text": text, "timeout": 0, "continueOnError": True}
+        look = {"type": "snapshot", "query": text, "interactiveOnly": False}
+        waited, looked = (await act(wait, look))["actionResults"]
+        return waited["success"], looked["result"]["tree"]
+
+    assert await finds("Zq7") == await finds("Zq8")
+    assert await finds("Ada edit Zq7") == await finds("Ada edit Zq8")
+    assert '[button] "Edit"' in (await finds("Ada edit"))[1]
+    appeared, tree = await finds("Basic")
+    assert appeared
+    assert "Basic ********" in tree
+
+
 @pytest.mark.parametrize("button", ["#show", "#swap", "#echo"])
 async def test_screenshots_look_the_same_whatever_the_password(act, http, site, credential, button):
     async def picture(password, action):
@@ -212,7 +242,11 @@ async def test_a_fork_cannot_use_it_and_goes_on_hiding_it(tools, http, site, cre
     async def fork(source):
         return (await http.post(f"/v1/sessions/{source['id']}/fork")).raise_for_status().json()["sessions"][0]
 
-    grant = {"id": {"tabyard": {"credentialIds": [credential]}}, "namespace": {"credentials": {}}}[given_by]
+    shell = {"kind": "shell"}
+    grant = {
+        "id": {"tabyard": shell | {"credentialIds": [credential]}},
+        "namespace": {"tabyard": shell, "credentials": {}},
+    }[given_by]
     copy = await fork(await fork(await create(http, **grant)))
     echo = site.add("/echo", f"<title>{html.escape(PASSWORD)}</title>{FORM}")
     script = {"type": "executeJavaScript", "script": "document.title"}

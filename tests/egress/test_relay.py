@@ -201,13 +201,15 @@ async def test_a_page_cannot_flood_the_log(forbidden):
 
 
 @on_uvloop
-async def test_a_browser_at_its_connection_limit_is_refused_until_one_ends(listener, monkeypatch):
-    monkeypatch.setattr(relay_module, "MAX_CONNECTIONS", 1)
-    async with relayed() as client:
+async def test_a_browser_at_its_connection_limit_is_refused_until_one_ends(listener):
+    egress = network()
+    egress.connections_per_browser = 1
+    async with relayed(egress) as client:
         before = sockets()
         _, writer = await client.connect("a.test", listener.port)
         _, site_writer = await listener.accept()
         assert await client.is_reset("a.test", listener.port)
+        assert "--session-connections" in client.relay.failure("a.test", listener.port).message
         writer.close()
         site_writer.close()
         await until(lambda: sockets() <= before)

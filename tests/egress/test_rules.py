@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from tabyard.core.errors import TabyardError
 from tabyard.core.spec import Proxy, Rules
 from tabyard.core.traffic import Route
-from tabyard.egress.outlet import Outlet
 from tabyard.egress.policy import address_refusal
 from tabyard.egress.proxies import parse_proxy
 from tabyard.egress.rules import RuleSet, parse_rule
+from tabyard.egress.session_network import SessionNetwork
 from tests.support.network import network
 
 PROXY = Proxy(scheme="http", host="127.0.0.1", port=1)
@@ -72,9 +72,9 @@ def test_deny_wins_and_allow_closes_the_rest():
     assert verdict("www.a.test", 80, "8.8.4.4") == verdict("n", 80, "64:ff9b::808:404") == "8.8.4.4/32"
 
 
-async def refused(outlet, host):
+async def refused(session_network, host):
     try:
-        await outlet.check(host, 80)
+        await session_network.check(host, 80)
     except TabyardError as error:
         return error.kind.code
     return None
@@ -112,8 +112,8 @@ ADDRESSES = st.one_of(st.ip_addresses(), *(st.ip_addresses(network=each) for eac
 async def test_no_spelling_rule_or_proxy_opens_a_closed_address(address, proxied):
     """`check` judges without connecting, so nothing is sent."""
     egress, proxy = network(allow=""), PROXY if proxied else None
-    allowing = Outlet(egress, Route(proxy=proxy, rules={"session": Rules(allow=("*", str(address)))}))
-    denying = Outlet(egress, Route(proxy=proxy, rules={"session": Rules(deny=(str(address),))}))
+    allowing = SessionNetwork(egress, Route(proxy=proxy, rules={"session": Rules(allow=("*", str(address)))}))
+    denying = SessionNetwork(egress, Route(proxy=proxy, rules={"session": Rules(deny=(str(address),))}))
     closed = "address_blocked" if address_refusal(address, []) else None
     for host in spellings(address):
         assert await refused(allowing, host) == closed
@@ -122,7 +122,7 @@ async def test_no_spelling_rule_or_proxy_opens_a_closed_address(address, proxied
 
 async def test_a_name_that_changes_its_address_is_judged_each_time(system_dns, monkeypatch):
     monkeypatch.setattr("tabyard.egress.resolver.CACHE_SECONDS", 0)
-    outlet = Outlet(network(allow=""), Route(rules={"project": Rules(deny=("8.8.4.0/24",))}))
+    session_network = SessionNetwork(network(allow=""), Route(rules={"project": Rules(deny=("8.8.4.0/24",))}))
 
     @given(st.lists(st.ip_addresses(network="8.8.4.0/23") | ADDRESSES, min_size=2, max_size=4))
     def draw(addresses):
@@ -134,16 +134,16 @@ async def test_a_name_that_changes_its_address_is_judged_each_time(system_dns, m
         system_dns["moving.example"] = [str(address)]
         denied = isinstance(address, IPv4Address) and str(address).startswith("8.8.4.")
         expected = "address_blocked" if address_refusal(address, []) else "host_blocked" if denied else None
-        assert await refused(outlet, "moving.example") == expected
+        assert await refused(session_network, "moving.example") == expected
 
 
 async def test_a_closed_name_is_never_looked_up(system_dns):
     asked = []
     system_dns["secret.example"] = lambda: asked.append(1) or ["8.8.8.8"]
     assert await refused(
-        Outlet(network(), Route(rules={"session": Rules(allow=("a.test",))})), "secret.example"
+        SessionNetwork(network(), Route(rules={"session": Rules(allow=("a.test",))})), "secret.example"
     )
-    assert not await refused(Outlet(network(), Route(proxy=PROXY)), "secret.example")
+    assert not await refused(SessionNetwork(network(), Route(proxy=PROXY)), "secret.example")
     assert not asked
 
 
@@ -185,12 +185,12 @@ def test_a_malformed_proxy_is_refused_without_being_repeated(url):
 async def test_an_empty_password_is_sent_and_a_site_may_speak_first(listener):
     """Squid turns away an empty password, so the test plays the proxy."""
     proxy = parse_proxy(f"http://token:@127.0.0.1:{listener.port}", "proxyUrl")
-    outlet = Outlet(network(), Route(proxy=proxy))
-    dialling = asyncio.create_task(outlet.dial("a.test", 21))
+    session_network = SessionNetwork(network(), Route(proxy=proxy))
+    dialling = asyncio.create_task(session_network.dial("a.test", 21))
     reader, writer = await listener.accept()
     assert b"Proxy-Authorization: Basic dG9rZW46\r\n" in await reader.readuntil(b"\r\n\r\n")
     writer.write(b"HTTP/1.0 200 OK\r\n\r\n220 ready")
     with await dialling as site:
         assert await asyncio.get_running_loop().sock_recv(site, 99) == b"220 ready"
-    await outlet.close()
+    await session_network.close()
     writer.close()

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -11,8 +12,10 @@ import pytest
 
 from tabyard.core.settings import MB
 from tests.support.profiles import add_login, read_profile, signed_in, visit
+from tests.support.recordings import events_of
 from tests.support.server import TABYARD, Server
-from tests.support.sessions import act, create, problem, read, release
+from tests.support.sessions import act, create, problem, read, release, timeline
+from tests.support.site import Reply
 from tests.support.stores import fill_database, with_database
 from tests.support.waiting import until
 from tests.support.wire import wire
@@ -31,9 +34,9 @@ class SmallDisk:
         self.inside = Path(f"/proc/{holder}/root{folder}")
         self._ballast = self.inside / "ballast"
 
-    def fill(self):
+    def fill(self, leaving=0):
         with self._ballast.open("ab", buffering=0) as ballast, contextlib.suppress(OSError):
-            while True:
+            while shutil.disk_usage(self.inside).free > leaving:
                 ballast.write(bytes(MB))
 
     def empty(self):
@@ -100,6 +103,39 @@ async def test_a_full_data_folder(disk, tmp_path, site):
                 assert await visit(session["websocketUrl"], me) == signed_in("ann")
 
 
+async def test_what_a_disk_under_its_reserve_does_not_keep_is_told(disk, tmp_path, site):
+    login, me = add_login(site).url("/login?ann"), site.url("/me")
+    file = site.add("/report.csv", Reply("a,b", headers={"Content-Disposition": "attachment"}))
+    with serving(disk, tmp_path, data_dir=disk.folder / "data", min_free_disk_mb=32) as server:
+        async with server.http() as http:
+            watched = await create(http, tabyard={"kind": "shell", "record": True, "video": True})
+            await visit(watched["websocketUrl"], login, "history.replaceState(0, '', '/')")
+            await until(lambda: any(disk.inside.glob("data/blobs/recordings/*")), "the recording to begin")
+            disk.fill(leaving=24 * MB)
+
+            assert problem(await http.get("/healthz")) == NO_ROOM
+            await visit(watched["websocketUrl"], me, f"console.log('routine'), location.href = '{file}', 1")
+            await until(lambda: "not kept" in server.log(), "the download to be refused")
+            server.stop()
+            assert (server.process.returncode, "could not keep everything" in server.log()) == (1, True)
+
+        disk.empty()
+        server.start()
+        async with server.http() as http:
+            told = await read(http, watched)
+            assert sorted(each.partition(".")[0] for each in told["tabyard"]["warnings"]) == [
+                "A download was not kept",
+                "The recording was cut short",
+                "The video was cut short",
+            ]
+            assert (await events_of(http, watched))[-1]["data"]["tag"] == "tabyard.cut"
+            noted = str([each["text"] for each in await timeline(http, watched)])
+            assert "Its name was report.csv" in noted
+            assert "dropped, since the server's disk has no room" in noted
+            assert await visit(told["websocketUrl"], me) == signed_in("ann")
+    assert server.process.returncode == 0
+
+
 async def test_a_full_temporary_folder(disk, tmp_path, site):
     login, me = add_login(site).url("/login?ann"), site.url("/me")
     with serving(disk, tmp_path, env={"TMPDIR": str(disk.folder)}) as server:
@@ -118,10 +154,12 @@ async def test_a_full_temporary_folder(disk, tmp_path, site):
             assert problem(await http.post("/v1/profiles", files={"userDataDir": bytes(MB)})) == NO_ROOM
             async with wire(saver["websocketUrl"]) as client:
                 assert await client.evaluate("localStorage.who") == "ann"
-            await release(http, saver)
+            assert problem(await http.post(f"/v1/sessions/{saver['id']}/release"))[:2] == (409, "save_failed")
             assert "no room" in (await read_profile(http, saver["profileId"]))["error"]
 
             disk.empty()
+            await release(http, saver)
+            assert (await read_profile(http, saver["profileId"]))["error"] is None
             for session in (stored, await create(http, profileId=saver["profileId"], **SHELL)):
                 found = await visit(
                     session["websocketUrl"], me, with_database("return [...seen, !!await get(1)]")

@@ -39,13 +39,13 @@ async def test_others_answer_beside_stalled_clients_a_spinning_tab_and_a_frozen_
         for _ in range(10):
             await deaf.start(f"'x'.repeat({4 * MB})")
 
-        shelf = f"/v1/sessions/{flooded['id']}/files"
-        (await http.post(shelf, files={"file": ("large", os.urandom(16 * MB))})).raise_for_status()
+        folder = f"/v1/sessions/{flooded['id']}/files"
+        (await http.post(folder, files={"file": ("large", os.urandom(16 * MB))})).raise_for_status()
         form = "Content-Type: multipart/form-data; boundary=b\r\nContent-Length: 9999\r\n\r\n--b\r\n"
         part = 'Content-Disposition: form-data; name="file"; filename="a"\r\n\r\nhalf'
         for _ in range(20):  # More than there are database connections or worker threads.
-            await troubles.enter_async_context(stalled(server, f"GET {shelf}/large", "\r\n"))
-            await troubles.enter_async_context(stalled(server, f"POST {shelf}", form + part))
+            await troubles.enter_async_context(stalled(server, f"GET {folder}/large", "\r\n"))
+            await troubles.enter_async_context(stalled(server, f"POST {folder}", form + part))
             await troubles.enter_async_context(stalled(server, "POST /v1/sessions"))
 
         neighbour = await create(http, **SHELL)

@@ -8,18 +8,18 @@ from sqlalchemy import insert
 from tabyard.core.errors import TabyardError
 from tabyard.core.ids import now
 from tabyard.core.settings import MB, Settings
+from tabyard.files.folders import Folder
 from tabyard.files.service import Files
-from tabyard.files.shelves import Shelf
 from tabyard.store.blobs import Blobs
 from tabyard.store.keyring import Keyring
 from tabyard.store.tables.accounts import organisations, projects
 
-SESSION, PROJECT = Shelf("p", "session-1"), Shelf("p")
+SESSION, PROJECT = Folder("p", "session-1"), Folder("p")
 
 
 @pytest.fixture
 async def files(database, tmp_path):
-    async with database.transaction() as transaction:
+    async with database.transaction(lock=None) as transaction:
         await transaction.execute(insert(organisations).values(id="o", name="o", created_at=now()))
         await transaction.execute(
             insert(projects).values(id="p", organisation_id="o", name="p", created_at=now())
@@ -37,7 +37,7 @@ def blob_count(tmp_path):
 @pytest.fixture
 def hours_later(monkeypatch):
     def travel(hours):
-        for module in ("files.service", "files.shelves", "store.loose"):
+        for module in ("files.service", "files.folders", "store.unreferenced"):
             monkeypatch.setattr(f"tabyard.{module}.now", lambda: now() + timedelta(hours=hours))
 
     return travel
@@ -47,8 +47,8 @@ async def once(data):
     yield data
 
 
-async def put(files, path, data=b"x", shelf=SESSION):
-    async with files.draft(shelf, once(data)) as draft:
+async def put(files, path, data=b"x", folder=SESSION):
+    async with files.draft(folder, once(data)) as draft:
         return await files.save(draft, path)
 
 
@@ -98,7 +98,7 @@ async def test_each_limit_is_named_and_a_full_session_can_still_replace(files, b
 
 async def test_a_sessions_files_last_a_day_and_a_projects_stay(files, blob_count, hours_later):
     await put(files, "a")
-    await put(files, "a", shelf=PROJECT)
+    await put(files, "a", folder=PROJECT)
     await files.retire_session(SESSION.name)
     hours_later(23.9)
     await files.sweep()
@@ -111,10 +111,10 @@ async def test_a_sessions_files_last_a_day_and_a_projects_stay(files, blob_count
 
 async def test_a_blob_that_is_never_saved_is_swept_but_not_while_it_may_be(files, blob_count, hours_later):
     async with files.draft(SESSION, once(b"x")) as draft:
-        await files.sweep()
+        await files._unreferenced.sweep()
         assert blob_count() == 1
         hours_later(1.1)
-        await files.sweep()
+        await files._unreferenced.sweep()
         assert blob_count() == 0
         with pytest.raises(TabyardError, match="discarded"):
             await files.save(draft, "a")
@@ -125,8 +125,8 @@ async def test_a_link_needs_its_own_token_and_expires(files, blob_count, hours_l
         path, token = link.split("?token=")
         return *unquote(path).split("/")[-2:], token
 
-    file_id, name, token = parts(await files.publish("p", "my page.png", b"picture"))
-    other_token = parts(await files.publish("p", "my page.png", b"another"))[2]
+    file_id, name, token = parts(await files.publish("p", "k", "my page.png", b"picture"))
+    other_token = parts(await files.publish("p", "k", "my page.png", b"another"))[2]
     assert await read(files, await files.published(file_id, name, token)) == b"picture"
     assert await files.on(PROJECT) == []
     for wrong in ("", "é", other_token):

@@ -7,7 +7,7 @@ import pytest
 from pydantic import TypeAdapter
 
 import tabyard.hosts.commands
-from tabyard.hosts.protocol import Command, HostReport, Started, StartOrder
+from tabyard.hosts.protocol import Command, HostReport, Started, StartRequest
 
 COMMANDS = {
     value
@@ -18,7 +18,7 @@ COMMANDS = {
 
 
 @pytest.mark.parametrize(
-    "message", [StartOrder, Started, HostReport, *sorted(COMMANDS, key=str)], ids=lambda m: m.__name__
+    "message", [StartRequest, Started, HostReport, *sorted(COMMANDS, key=str)], ids=lambda m: m.__name__
 )
 def test_every_message_and_result_has_a_json_form(message):
     assert message.model_json_schema()["type"] == "object"

@@ -30,6 +30,7 @@ class Trial:
             self.no_nodes,
             self.rolling_restart,
             self.bucket_outage,
+            self.false_alarm,
             self.node_loss,
         )
 
@@ -140,6 +141,15 @@ class Trial:
             f"hibernate was a retryable 503 in {seconds:.1f} s, the open CDP link lived, and a retry worked"
         )
 
+    def false_alarm(self):
+        pod = self._release.pods("gateway")[0]["metadata"]["name"]
+        patch = '{"status": {"conditions": [{"type": "Ready", "status": "False"}]}}'
+        self._kubernetes.kubectl("patch", "pod", pod, "--subresource=status", "--patch", patch)
+        began = time.monotonic()
+        self._kubernetes.kubectl("wait", "--for=condition=Ready", f"pod/{pod}", "--timeout=120s")
+        wait(lambda: self._ready_gateways() == 2, "the Service to take the gateway back")
+        return f"a live gateway that was marked as silent was back after {time.monotonic() - began:.0f} s"
+
     def node_loss(self):
         sturdy = self._signed_in(extra_body={"tabyard": {"onCrash": "recover"}})
         # A checkpoint that is sure to hold the cookie.
@@ -154,7 +164,8 @@ class Trial:
 
         began = time.monotonic()
         self._kubernetes.kill(doomed)
-        # The Service goes on naming the dead machine's gateway until Kubernetes notices.
+        wait(lambda: self._ready_gateways() == 1, "the Service to drop the dead gateway")
+        dropped = time.monotonic() - began
         address = f"{survivor['status']['podIP']}:7420"
         with self._client(f"http://{address}") as http:
             wait(lambda: self._read(plain, http)["status"] == "failed", "the session to fail")
@@ -163,8 +174,6 @@ class Trial:
             wait(lambda: self._read(sturdy, http).get("recoveredAt"), "the other to recover")
         self._check_signed_in(sturdy, through=address)
         back = time.monotonic() - began
-        wait(lambda: self._ready_gateways() == 1, "the Service to drop the dead gateway")
-        dropped = time.monotonic() - began
         wait(lambda: self._reconnects(sturdy), "its old URL to work")
         return (
             f"node_lost after {lost:.1f} s; the recovering session was back elsewhere, signed in, after "

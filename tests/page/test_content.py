@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 from tabyard.core.errors import TabyardError
+from tabyard.page.agent.probe import Probes
 from tabyard.page.content.models import Format
 from tabyard.page.content.reading import read_page
 from tests.support.site import Reply
@@ -17,7 +18,7 @@ from tests.support.waiting import until
 def read(tab, site):
     async def read(page, *formats):
         await navigate(tab, site.add("/page", page))
-        return await read_page(tab, formats or list(Format))
+        return (await read_page(tab, Probes(), formats or list(Format)))[0]
 
     return read
 
@@ -64,8 +65,9 @@ async def test_markdown_holds_what_a_reader_can_see(read):
 
 @pytest.mark.parametrize("page", ["", Reply(status=404)])
 async def test_an_empty_page_is_empty_in_every_format(read, page):
-    content = (await read(page)).content
-    assert (content.markdown.strip(), content.readability.text_content) == ("", "")
+    reading = await read(page)
+    assert (reading.content.markdown.strip(), reading.content.readability.text_content) == ("", "")
+    assert "shows no text" in reading.warnings[0]
 
 
 async def test_a_huge_page_is_refused(read):
@@ -81,7 +83,7 @@ from tabyard.page.content.reading import converter
 async def main():
     for _ in range(2):
         await converter.convert("<p>Text</p>", ["markdown", "readability", "cleaned_html"])
-    print(sorted({"lxml", "readability", "html_to_markdown"} & sys.modules.keys()), flush=True)
+    print(sorted({"lxml", "pypdf", "html_to_markdown"} & sys.modules.keys()), flush=True)
     await asyncio.sleep(60)
 asyncio.run(main())
 """

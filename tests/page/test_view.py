@@ -4,8 +4,8 @@ import asyncio
 import re
 import struct
 
-from tabyard.browser.dialogs import Dialogs
-from tabyard.page.view.live import Gaze, LiveView
+from tabyard.browser.pages import Dialogs
+from tabyard.page.view.live import LiveView, ViewRequest
 from tabyard.page.view.side import SideChannels
 from tabyard.page.view.thumbnails import Thumbnails
 from tests.support.tabs import navigate
@@ -43,7 +43,7 @@ async def test_a_viewer_that_vanishes_is_forgotten(fresh_tabs, site):
     view = LiveView(fresh_tabs, SideChannels(fresh_tabs), Dialogs(fresh_tabs), str)
 
     async def frame():
-        return (await view.pull(Gaze(viewer_id="one", interactive=True), 1, lambda: True))[1]
+        return (await view.pull(ViewRequest(viewer_id="one", interactive=True), 1, lambda: True))[1]
 
     await until(frame, "a frame")
     # The dialog waits for the viewer, until the viewer is given up.

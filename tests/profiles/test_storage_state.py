@@ -5,8 +5,8 @@ import pytest
 from tabyard.core.context import Cookie
 from tabyard.core.errors import TabyardError
 from tabyard.page.context.cookies import write_cookies
-from tabyard.profiles.storage_state import StorageState
-from tests.page.conftest import plain_chrome
+from tabyard.profiles.storage_state import LoginFile
+from tests.page.conftest import followed_chrome
 from tests.support.profiles import cookie
 
 SCOPE = ["https://shop.example", "https://shop.co.uk", "http://127.0.0.1", "http://[::1]", "http://localhost"]
@@ -42,13 +42,13 @@ VARIANTS = [
 
 def imported(given):
     try:
-        return StorageState(cookies=[given]).for_scope(SCOPE)[0].cookies
+        return LoginFile([given], "state").for_scope(SCOPE)[0].cookies
     except TabyardError:
         return None
 
 
 async def test_import_and_chrome_agree_on_each_cookie(tmp_path):
-    async with plain_chrome(tmp_path) as tabs:
+    async with followed_chrome(tmp_path) as tabs:
         tab = await tabs.active()
 
         async def is_set(cookies):
@@ -90,11 +90,11 @@ async def test_import_and_chrome_agree_on_each_cookie(tmp_path):
 )
 def test_a_bad_cookie_is_named_without_its_value(fault):
     with pytest.raises(TabyardError, match=r"state\.cookies\[1\]: the cookie 'sid'") as refused:
-        StorageState(cookies=[cookie("good"), cookie() | fault]).for_scope(SCOPE)
+        LoginFile([cookie("good"), cookie() | fault], "state").for_scope(SCOPE)
     assert "secret-value" not in refused.value.message
 
 
 def test_an_expired_cookie_is_left_out_with_a_warning():
-    state, warnings = StorageState(cookies=[cookie("old", expires=1.5), cookie("new")]).for_scope(SCOPE)
+    state, warnings = LoginFile([cookie("old", expires=1.5), cookie("new")], "state").for_scope(SCOPE)
     assert [kept.name for kept in state.cookies] == ["new"]
     assert warnings == ["Expired cookies were left out: 1."]

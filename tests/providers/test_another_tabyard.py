@@ -8,6 +8,8 @@ from tests.support.sessions import create, problem, reaches, read, release
 from tests.support.tools import ToolClient
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.light
+
 
 @pytest.fixture
 async def front(server, start_server):
@@ -37,7 +39,8 @@ def behind(session):
     return {"id": session["tabyard"]["providerSessionId"]}
 
 
-async def test_a_session_runs_there_and_outlasts_a_restart_here(front, http, connect, site):
+@pytest.mark.full
+async def test_a_session_runs_there_and_outlasts_a_restart_here(front, server, http, connect, site):
     assert front.cli("providers", "test", "steel").stdout == "ok\n"
     async with front.steel() as steel, front.http() as ours:
         made = await steel.sessions.create(user_agent="Passed on", dimensions={"width": 900, "height": 700})
@@ -45,7 +48,8 @@ async def test_a_session_runs_there_and_outlasts_a_restart_here(front, http, con
         session = await read(ours, {"id": made.id})
         assert (session["tabyard"]["provider"], session["tabyard"]["billedBy"]) == ("steel", "provider")
         assert made.websocket_url.startswith(front.connect_url) and front.provider_key not in str(session)
-        there = await read(http, behind(session))
+        async with server.http(front.provider_key) as as_front:  # Each key is given links of its own.
+            there = await read(as_front, behind(session))
         assert (session["debugUrl"], session["interactiveDebugUrl"]) == (
             there["debugUrl"],
             there["interactiveDebugUrl"],
@@ -96,6 +100,7 @@ async def test_quick_actions_and_tools_run_there_and_our_own_features_are_refuse
         for body, param in (
             ({"persistProfile": True}, "persistProfile"),
             ({"kuiper": {"record": True}}, "kuiper.record"),
+            ({"tabyard": {"video": True}}, "tabyard.video"),
             ({"inactivityTimeout": 9000, "tabyard": {"onInactive": "hibernate"}}, "tabyard.onInactive"),
         ):
             assert problem(await ours.post("/v1/sessions", json=body)) == (400, "not_available", param)

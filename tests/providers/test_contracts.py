@@ -200,7 +200,7 @@ def steel_calls(provider):
     return {
         "create": lambda label, **more: sessions.create(session_id=label, api_timeout=TIMEOUT_MS, **more),
         "ending": sessions.retrieve,
-        "release": sessions.release,
+        "release": lambda remote: (sessions.retrieve(remote), sessions.release(remote)),
         "test": lambda: sessions.list(limit=1),
         "find": sessions.retrieve,
     }

@@ -8,7 +8,7 @@ from playwright.async_api import Error as PlaywrightError
 
 from tests.support.providers.relay import Relay
 from tests.support.providers.stand_in import Fault
-from tests.support.sessions import create, problem, reaches, read, release
+from tests.support.sessions import create, problem, reaches, read, release, timeline
 from tests.support.tools import SIGN_IN, ToolClient, add_login
 from tests.support.viewer import view_socket
 from tests.support.waiting import until
@@ -29,7 +29,7 @@ async def test_create_reconnect_and_release(kind, on, gateway, connect, site):
     page = await connect(session["websocketUrl"])
     await page.goto(site.url())
     await page.evaluate("window.kept = 'x'.repeat(3e6)")
-    assert await asyncio.to_thread(provider.relay.ping) == 1
+    assert await asyncio.to_thread(provider.relay.ping) == 2  # The client's connection and the timeline's.
     await page.context.browser.close()
     await until(lambda: not provider.relay.connections, "the disconnect to reach the provider")
 
@@ -68,7 +68,7 @@ async def test_tools_computer_and_a_handoff(kind, on, site):
     session = {"id": await tools.open(add_login(site))}
     assert "[button]" in (await tools.session("snapshot", session["id"]))["snapshot"]["tree"]
     assert (await tools.session("act", session["id"], actions=SIGN_IN))["success"]
-    assert await asyncio.to_thread(provider.relay.ping) == 1
+    assert await asyncio.to_thread(provider.relay.ping) == 1  # The tools and the timeline share it.
     assert "Welcome, Ada" in str(await tools.session("read", session["id"]))
 
     wide = "<button style='position: fixed; inset: 0; width: 100%; height: 100%' onclick=\"fetch('/hit')\">"
@@ -84,6 +84,8 @@ async def test_tools_computer_and_a_handoff(kind, on, site):
         await socket.send("done", id=state["handoff"]["id"])
         assert (await tools.session("wait_handoff", session["id"]))["handoffState"] == "done"
     await tools.session("close", session["id"])
+    calls = [each["tool"]["operation"] for each in await timeline(http, session, kind="tool")]
+    assert (calls[:3], calls[-1]) == (["open", "snapshot", "act"], "close")
     assert not provider.running
 
 

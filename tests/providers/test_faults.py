@@ -44,6 +44,18 @@ async def test_a_key_is_ok_invalid_or_unreachable(kind, on):
         assert (await http.post(f"/v1/admin/providers/{provider.name}/test")).json()["status"] == verdict
 
 
+async def test_a_server_that_answers_anything_with_200_is_no_provider(kind, gateway, site):
+    async with gateway.http(await gateway.new_key(f"any-{kind}", ("read", "admin"))) as http:
+        fields = {"base_url": site.origin("127.0.0.1")}
+        added = {"kind": kind, "name": f"any-{kind}", "key": "made-up-key", "fields": fields}
+        (await http.post("/v1/admin/providers", json=added)).raise_for_status()
+        for body in ("<!doctype html><title>Welcome</title>", "OK", '{"status": "ok"}', ""):
+            for path in ("/v1/sessions", "/api/sessions", "/browsers"):
+                site.add(path, body)
+            verdict = (await http.post(f"/v1/admin/providers/any-{kind}/test")).json()
+            assert verdict["status"] == "unreachable" and "404" not in verdict["message"], verdict
+
+
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "hyperbrowser"])
 async def test_a_lost_create_is_not_repeated_and_its_browser_is_found(kind, on):
     provider, http = await on(kind)

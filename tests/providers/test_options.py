@@ -52,6 +52,8 @@ async def test_what_a_provider_lacks_is_refused_by_name(kind, on):
         assert (
             option in answer.json()["message"] and f"with {provider.title} keys" in answer.json()["message"]
         )
+    shared = await http.post("/v1/sessions", json={"tabyard": {"profileMode": "shared"}})
+    assert problem(shared) == (400, "not_available", "tabyard.profileMode")
     for options, param in [*OUT_OF_RANGE[kind], ({"timeout": CEILINGS[kind] * HOUR + 1}, "timeout")]:
         assert problem(await http.post("/v1/sessions", json=options))[::2] == (400, param)
     assert provider.calls == []

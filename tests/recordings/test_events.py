@@ -39,8 +39,6 @@ async def test_a_blank_session_plays_and_an_unrecorded_one_has_nothing(http):
     await release(http, blank)
     assert [event["type"] for event in await events_of(http, blank)] == [4, 2, 5]
     assert problem(await http.get(f"/v1/sessions/{plain['id']}/events")) == (404, "not_found", None)
-    headful = await http.post("/v1/sessions", json={"headless": False, "tabyard": {"record": True}})
-    assert problem(headful) == (400, "invalid_request", "tabyard.record")
 
 
 async def test_a_sleeping_or_stuck_browser_gives_up_its_recording(http, site, connect):

@@ -15,6 +15,7 @@ import httpx2
 from tests.releases.interface import current_interface
 from tests.releases.populating import populate, read_back
 from tests.releases.recorded import FOLDER, serving
+from tests.releases.wire_schemas import current_wire
 from tests.support.model import ScriptedModel
 
 
@@ -34,7 +35,7 @@ def record(work):
     assert backup.returncode == 0, backup.stderr
     with tarfile.open(release / "data.tar.xz", "w:xz") as archive:
         archive.add(server.data_dir, "data", filter=_ownerless)
-    for name, content in (interface | {"data": made}).items():
+    for name, content in (interface | {"data": made, "wire": current_wire()}).items():
         text = json.dumps(content, indent=1, sort_keys=True, ensure_ascii=False)
         (release / f"{name}.json").write_text(f"{text}\n", encoding="utf-8")
     return release

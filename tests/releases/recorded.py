@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 from pathlib import Path
 
 from tests.support.credentials import FORM
@@ -24,6 +25,7 @@ LIFETIMES = dict.fromkeys(
         "file_retention_seconds",
         "profile_retention_seconds",
         "recording_retention_seconds",
+        "timeline_retention_seconds",
     ),
     CENTURY,
 )
@@ -47,5 +49,6 @@ def serving(folder, **settings):
 
 
 def portable(text, server):
-    """JSON without the server's own port."""
+    """JSON without the server's own port, or the last use of the key that is asking."""
+    text = re.sub(r'"last_used_at":"[^"]+"(?=,"links_withdrawn_at")', '"last_used_at":null', text)
     return json.loads(text.replace(server.url.partition("://")[2], "SERVER"))

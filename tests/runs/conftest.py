@@ -5,18 +5,18 @@ import pytest
 from tests.support.browsers import stop_all
 from tests.support.model import ScriptedModel, Shop
 from tests.support.runs import RunClient
-from tests.support.server import running
+from tests.support.server import LIGHT, running
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def model():
     with ScriptedModel() as model:
         yield model
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def agent_server(tmp_path_factory, model):
-    with running(tmp_path_factory.mktemp("agent"), **model.settings()) as server:
+    with running(tmp_path_factory.mktemp("agent"), **LIGHT, **model.settings()) as server:
         yield server
 
 

@@ -6,8 +6,10 @@ import signal
 
 from tests.support.model import MODEL_KEY, call
 from tests.support.runs import RunClient
+from tests.support.sessions import timeline
 from tests.support.site import Reply
 from tests.support.viewer import view_socket
+from tests.support.waiting import until
 
 LOOK = call("snapshot")
 
@@ -31,10 +33,16 @@ async def test_bad_input_is_refused_by_name(runs):
 
 async def test_a_run_owns_its_browser_until_it_is_cancelled(runs, model, shop, stall):
     profile = await runs.post("/v1/profiles", name="Shop", site=shop.url)
-    run = await runs.start(model.will("Hold on", LOOK, stall), profile_id=profile["id"])
+    run = await runs.start(model.will("Hold on", LOOK, stall), profile_id=profile["id"], record=True)
     following = asyncio.create_task(runs.events(run))
     await runs.when(run, "step_count")
     browser, owned = run["browser_id"], (409, "browser_owned_by_run", None)
+    assert (await runs.http.get(f"/v1/browsers/{browser}")).json()["record"] is True
+    assert await runs.refusal(task="x", browser_id=browser, record=False) == (
+        400,
+        "invalid_request",
+        "record",
+    )
     assert await runs.refusal(f"/v1/sessions/{browser}/fork") == owned
     assert await runs.refusal(task="x", browser_id=browser) == owned
     assert await runs.refusal(task="x", continue_from=run["id"]) == (409, "conflict", "continue_from")
@@ -55,6 +63,27 @@ async def test_a_profile_is_not_saved_while_a_run_owns_its_browser(runs, model, 
     assert await runs.refusal(path, **save) == (409, "browser_owned_by_run", None)
     await runs.post(f"/v1/runs/{run['id']}/cancel")
     await runs.post(path, **save)
+
+
+async def test_a_run_obeys_robots_txt_unless_told_not_to(runs, model, site):
+    site.add("/robots.txt", "User-agent: *\nDisallow: /private")
+    visit = call("navigate", url=site.add("/private", "Closed"))
+    browser = (await runs.post("/v1/browsers", kind="shell"))["id"]
+    polite = await runs.do(model.will("Look in politely", visit, "Done."), browser_id=browser)
+    assert "robots.txt" in str(await runs.steps(polite)) and not site.seen("/private")
+    await runs.do(model.will("Look in anyway", visit, "Done."), browser_id=browser, respect_robots=False)
+    assert site.seen("/private")
+
+
+async def test_a_run_that_shares_a_profile_has_a_browser_of_its_own(runs, model, shop):
+    shared = {
+        "profile_id": (await runs.post("/v1/profiles", name="Ours", site=shop.url))["id"],
+        "profile_mode": "shared",
+    }
+    other = await runs.post("/v1/browsers", kind="shell", **shared)
+    run = await runs.do(model.will("Work beside another", "Done."), **shared)
+    assert run["browser_id"] != other["id"]
+    assert (await runs.post(f"/v1/browsers/{run['browser_id']}/sleep"))["profile_mode"] == "shared"
 
 
 async def test_a_run_keeps_its_identity(runs, model, shop):
@@ -107,9 +136,22 @@ async def test_each_failure_has_its_reason(runs, model, stall):
         run = await runs.do(model.will(f"End by {reason}", move), **browser, **limits)
         assert (run["status"], run["end_reason"]) == ("failed", reason)
         assert MODEL_KEY not in run["error"]
+    calls = await timeline(runs.http, {"id": browser["browser_id"]}, kind="tool")
+    assert {each["actor"] for each in calls} == {"run"}
+    assert {"max_steps", "timeout", "gave_up"} <= {each["tool"].get("code") for each in calls}
+    refused = await runs.http.post("/v1/runs", json={"task": "Hide", "timeline": False, **browser})
+    assert (refused.status_code, refused.json()["param"]) == (400, "timeline")
     run = await runs.start(model.will("Look for ever", LOOK), max_steps=1000, **browser)
     await runs.http.delete(f"/v1/browsers/{browser['browser_id']}")
     assert (await runs.when(run, "ended_at"))["end_reason"] == "browser_ended"
+
+
+async def test_a_continuation_of_a_run_without_a_timeline_keeps_none(runs, model):
+    task, options = model.will("Be quiet", call("finish", result="Done.")), {"timeline": False}
+    for _ in range(2):
+        run = await runs.do(task, **options)
+        assert (await runs.http.delete(f"/v1/browsers/{run['browser_id']}")).json()["timeline"] is False
+        options = {"continue_from": run["id"]}
 
 
 async def test_pages_are_marked_as_data_and_old_ones_are_dropped(runs, model, site):
@@ -134,6 +176,21 @@ async def test_a_handoff_waits_for_the_person_and_goes_on(agent_server, runs, mo
         await socket.send("done", id=state["handoff"]["id"])
         ended = await runs.when(run, "ended_at")
     assert (ended["result"], ended["handoff"]) == ("Thanks.", None)
+
+
+async def test_a_run_leaves_a_person_who_is_signing_in_alone_until_they_save(runs, model, shop):
+    profile = await runs.post("/v1/profiles", name="Shop", site=shop.url)
+    browser = await runs.post("/v1/browsers", profile_id=profile["id"], kind="shell")
+    task = model.will("Step in", call("finish", result="In."))
+    async with view_socket(browser["live_url"]) as socket:
+        await socket.message(lambda state: state.get("page_id"))
+        await socket.send("navigate", url=shop.url)
+        await until(lambda: shop.site.seen("/"))
+        refused = await runs.refusal(task=task, profile_id=profile["id"])
+        assert refused == (409, "browser_in_use_by_person", "profile_id")
+        saving = {"revision": profile["revision"], "browser_id": browser["id"]}
+        await runs.post(f"/v1/profiles/{profile['id']}/save", **saving)
+        assert (await runs.do(task, profile_id=profile["id"]))["browser_id"] == browser["id"]
 
 
 async def test_revoking_its_key_ends_a_run(agent_server, runs, model, stall):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support import browsers
 from tests.support.model import (
     INPUT_TOKENS,
     ORDERS,
@@ -13,15 +14,20 @@ from tests.support.model import (
     USERNAME,
     ScriptedModel,
     call,
+    ref,
 )
 from tests.support.runs import RunClient
+from tests.support.sessions import timeline
+from tests.support.site import Reply
 from tests.support.waiting import until
 
 
-@pytest.mark.parametrize("wire", ["openai", "anthropic"])
+@pytest.mark.parametrize(
+    "wire", ["openai:gpt-6", pytest.param("anthropic:claude-sonnet-5-6", marks=pytest.mark.light)]
+)
 async def test_the_agent_signs_in_and_a_new_browser_lists_the_orders(start_server, shop, wire):
     with ScriptedModel() as model:
-        server = start_server(**model.settings(wire))
+        server = start_server(**model.settings(*wire.split(":")))
         async with server.http() as http:
             runs = RunClient(http)
             login = await runs.post("/v1/credentials", **shop.credential())
@@ -69,12 +75,31 @@ async def test_a_page_on_another_origin_gets_no_password(runs, model, shop):
     assert not model.was_sent(PASSWORD)
 
 
+async def test_a_password_that_a_form_in_a_legacy_charset_puts_in_the_address_is_hidden(runs, model, site):
+    form = "<form action=/in><label>Password <input name=word type=password></label><button>Go</button>"
+    url = site.add("/old", Reply(form, headers={"Content-Type": "text/html; charset=shift_jis"}), "a.test")
+    value = {"password": "Quokka パス é41"}
+    login = await runs.post("/v1/credentials", origin=site.origin("a.test"), value=value)
+    moves = call("navigate", url=url), TYPE_PASSWORD, call("click", ref=ref("Go")), call("finish", result="")
+    run = await runs.do(model.will("Use the old form", *moves), credential_ids=[login["id"]])
+    assert site.seen("/in")[0].query == "word=Quokka+%83p%83X+%26%23233%3B41"
+    kept = json.dumps([await runs.steps(run), await timeline(runs.http, {"id": run["browser_id"]})])
+    assert "word=********" in kept
+    assert "Quokka" not in kept and not model.was_sent("Quokka")
+
+
+@pytest.mark.light
 async def test_the_browsers_idle_stop_saves_the_profile_and_a_continuation_has_it(start_server, model, shop):
-    async with start_server(**model.settings(), delete_after_idle_seconds=8).http() as http:
+    async with start_server(**model.settings(), delete_after_idle_seconds=300).http() as http:
         runs = RunClient(http)
         login = await runs.post("/v1/credentials", **shop.credential())
         profile = await runs.post("/v1/profiles", name="Shop", site=shop.url)
         first = await runs.do("Sign in.", profile_id=profile["id"], credential_ids=[login["id"]])
+        assert first["status"] == "completed", first
+        # The limit is shortened only now, since a slow model would let the browser reach it in mid-run.
+        browser = {"id": first["browser_id"]}
+        assert (await browsers.look(http, browser))["delete_after_idle_seconds"] == 300
+        await browsers.change(http, browser, delete_after_idle_seconds=1)
 
         async def is_saved():
             return (await http.get(f"/v1/profiles/{profile['id']}")).json()["state"] == "ready"

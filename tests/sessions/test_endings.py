@@ -17,6 +17,8 @@ from tests.support.site import Reply
 from tests.support.waiting import until
 from tests.support.wire import wire
 
+SHELL = {"kind": "shell"}
+
 
 @pytest.fixture(scope="module", params=["namespace", "process"])
 def lone(request, tmp_path_factory):
@@ -53,7 +55,7 @@ async def test_release(lone, connect, site):
 
 async def test_timeout(lone):
     async with lone.http() as http:
-        session = await create(http, timeout=1500)
+        session = await create(http, timeout=1500, tabyard=SHELL)
         processes = lone.descendants()
         ended = await reaches(http, session, "released")
         assert (ended["releaseReason"], ended["duration"] >= 1490) == ("timeout", True)
@@ -131,7 +133,7 @@ async def test_sessions_share_no_cookie_storage_or_cache(lone, connect, site):
 async def test_a_deadline_that_passes_while_the_server_is_down_is_kept(start_server):
     server = start_server(warm=0)
     async with server.http() as http:
-        session = await create(http, timeout=3000, tabyard={"kind": "shell"})
+        session = await create(http, timeout=3000, tabyard=SHELL)
     server.stop(signal.SIGKILL)
     deadline = datetime.fromisoformat(session["tabyard"]["expiresAt"])
     await until(lambda: datetime.now(UTC) > deadline)
@@ -141,7 +143,7 @@ async def test_a_deadline_that_passes_while_the_server_is_down_is_kept(start_ser
 
 
 async def test_commands_keep_a_session_from_inactivity_but_its_pages_do_not(http):
-    session = await create(http, inactivityTimeout=3000)
+    session = await create(http, inactivityTimeout=3000, tabyard=SHELL)
     async with wire(session["websocketUrl"]) as client:
 
         async def outlived_its_limit():
@@ -156,7 +158,7 @@ async def test_commands_keep_a_session_from_inactivity_but_its_pages_do_not(http
 
 async def test_a_session_past_its_memory_limit_ends_alone(start_server):
     async with start_server(session_memory_mb=600, warm=0).http() as http:
-        greedy, modest = await create(http), await create(http, tabyard={"kind": "shell"})
+        greedy, modest = await create(http), await create(http, tabyard=SHELL)
         async with wire(greedy["websocketUrl"]) as client:
             await client.start("self.hoard = Array.from({length: 14}, () => new Uint8Array(5e7).fill(1)); 0")
             ended = await reaches(http, greedy, "failed")

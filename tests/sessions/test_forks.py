@@ -14,7 +14,7 @@ KEEP_WRITING = with_database("""await put("a", {n: 0}); await put("b", {n: 0});
         const writing = db.transaction("s", "readwrite"), n = ++written;
         writing.objectStore("s").put({n, pad: pad()}, "a");
         writing.objectStore("s").put({n: -n, pad: pad()}, "b");
-        writing.oncomplete = write;
+        writing.oncomplete = () => self.enough || write();
     })()""")
 TOTAL = with_database("const [a, b] = [await get('a'), await get('b')]; return [a.n > 0, a.n + b.n]")
 
@@ -27,7 +27,7 @@ async def test_forks_of_a_source_that_keeps_writing_are_whole_and_independent(ht
         forks = [
             fork for count in (2, 1, 1) for fork in (await act(http, source, "fork", count=count))["sessions"]
         ]
-        assert await writer.evaluate("written") > 0
+        assert await writer.evaluate("self.enough = true; written") > 0
     assert len({each["websocketUrl"] for each in (source, *forks)}) == 5
     for fork in forks:
         assert (fork["profileId"], fork["persistProfile"], fork["tabyard"]["metadata"]) == (

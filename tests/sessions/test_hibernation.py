@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from datetime import UTC, datetime, timedelta
+from unittest import mock
 
 import pytest
 
@@ -227,18 +228,19 @@ async def test_inactivity_can_hibernate_and_the_timeout_counts_live_time_only(ht
     assert timedelta(0) < left <= timedelta(milliseconds=2501 - used)
 
 
-async def test_a_session_whose_time_ran_out_as_it_was_saved_cannot_resume(http, site):
-    session = await create(http, timeout=3000, tabyard=SHELL)
-    await visit(session["websocketUrl"], site.url(), "setTimeout(() => { for (;;); })")
-    deadline = datetime.fromisoformat(session["tabyard"]["expiresAt"])
-    # A save waits a second for a stuck tab.
-    await until(lambda: datetime.now(UTC) > deadline - timedelta(seconds=0.95))
-    await act(http, session, "hibernate")
-    assert problem(await http.post(f"/v1/sessions/{session['id']}/resume"))[:2] == (409, "no_time_left")
+async def test_a_session_whose_time_ran_out_as_it_was_saved_cannot_resume(fake):
+    session, saving = await fake.create(), fake.points.hold("save")
+    path = f"/v1/sessions/{session.id}"
+    hibernating = asyncio.create_task(fake.http.post(f"{path}/hibernate"))
+    await saving.reached.wait()
+    with mock.patch("tabyard.sessions.records.now", lambda: session.deadline + timedelta(seconds=1)):
+        saving.released.set()
+        (await hibernating).raise_for_status()
+    assert problem(await fake.http.post(f"{path}/resume"))[:2] == (409, "no_time_left")
 
 
 async def test_hibernation_expires_and_a_resume_is_held_to_the_cap(start_server, site):
-    server = start_server(warm=0, hibernation_seconds=4, max_sessions=1)
+    server = start_server(warm=0, hibernation_seconds=4, max_sessions=1, timeline_retention_seconds=1)
     async with server.http() as http:
         session = await create(http, tabyard=SHELL)
         await act(http, session, "hibernate")
@@ -247,6 +249,11 @@ async def test_hibernation_expires_and_a_resume_is_held_to_the_cap(start_server,
         assert (problem(refused)[:2], "retry-after" in refused.headers) == ((429, "too_many_sessions"), True)
         assert (await reaches(http, session, "released"))["releaseReason"] == "hibernation_expired"
         await until(lambda: not blobs_of(server, session))
+
+        async def timeline_has_expired():
+            return "has expired" in (await http.get(f"/v1/sessions/{session['id']}/timeline")).text
+
+        await until(timeline_has_expired)
 
 
 async def test_damaged_state_fails_the_resume_and_is_kept(server, http, site):

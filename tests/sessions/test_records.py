@@ -1,3 +1,4 @@
+import asyncio
 import itertools
 import random
 
@@ -10,11 +11,11 @@ from tabyard.core.ids import now
 from tabyard.core.settings import Settings
 from tabyard.core.spec import BrowserSpec
 from tabyard.core.states import EndReason, State
-from tabyard.sessions.model import LIVE, UNENDED, Face, Options, Session, SessionFilter
+from tabyard.sessions.model import LIVE, UNENDED, Api, Options, Session, SessionFilter
 from tabyard.sessions.records import Records
 from tabyard.store.blobs import Blobs
 from tabyard.store.keyring import Keyring
-from tabyard.store.loose import LooseBlobs
+from tabyard.store.unreferenced import UnreferencedBlobs
 from tabyard.usage.reports import Reports
 from tests.support.cluster import MASTER_KEY
 
@@ -45,16 +46,16 @@ async def caller(database, settings):
 @pytest.fixture
 async def records(database, settings):
     keyring = await Keyring.open(database, settings)
-    records = Records(database, LooseBlobs(database, Blobs(settings, keyring)), keyring, settings)
+    records = Records(database, UnreferencedBlobs(database, Blobs(settings, keyring)), keyring, settings)
     records.node_id = "node"
     await records.offer_slots(50)
     return records
 
 
-async def admitted(records, caller, face=Face.STEEL):
+async def admitted(records, caller, api=Api.STEEL):
     whose = (f"{next(SERIALS):036}", caller.organisation_id, caller.project_id, caller.key_id)
     asked = (BrowserSpec(), Options(timeout_ms=60_000), {}, "salt", now(), now())
-    starting = Session(*whose, face, State.STARTING, 0, *asked, node_id="node")
+    starting = Session(*whose, api, State.STARTING, 0, *asked, node_id="node")
     await records.admit([starting])
     return starting
 
@@ -69,7 +70,7 @@ async def taken_through(records, session, *steps):
 
 def fits(session, wanted):
     failed = bool(session.end_reason and session.end_reason.is_failure)
-    listed = session.face is not Face.QUICK
+    listed = session.created_via is not Api.QUICK
     return listed and session.shown_state in wanted.states and wanted.failed in (None, failed)
 
 
@@ -78,8 +79,8 @@ async def test_pages_and_counts_agree_with_what_happened(records, caller):
     stories = [[], [State.ASLEEP], [State.HIBERNATED], [State.HIBERNATED, State.RESUMING]]
     stories += [[*before, reason] for before in ([], [State.HIBERNATED]) for reason in EndReason]
     for story in chance.sample(stories * 2, 2 * len(stories)):
-        face = chance.choice([Face.STEEL, Face.STEEL, Face.TOOLS, Face.QUICK])
-        made.insert(0, await taken_through(records, await admitted(records, caller, face), *story))
+        api = chance.choice([Api.STEEL, Api.STEEL, Api.TOOLS, Api.QUICK])
+        made.insert(0, await taken_through(records, await admitted(records, caller, api), *story))
     for session in made[::5]:
         assert await records.erase(session, unless_changed=True)
     del made[::5]
@@ -91,8 +92,8 @@ async def test_pages_and_counts_agree_with_what_happened(records, caller):
         assert expected
         assert [session.id for session in listed] == expected, wanted
         assert await records.count(caller.project_id, wanted) == len(expected), wanted
-    counted = [each.state for each in made if each.face is not Face.QUICK or each.node_id]
-    assert await records.census() == {state: counted.count(state) for state in State}
+    counted = [each.state for each in made if each.created_via is not Api.QUICK or each.node_id]
+    assert await records.counts_by_state() == {state: counted.count(state) for state in State}
 
 
 @pytest.mark.parametrize("database_location", ["sqlite"], indirect=True)
@@ -105,7 +106,10 @@ async def test_listing_reads_no_more_of_a_longer_history(database, records, call
     async def work_after(more):
         for _ in range(more):
             for last in (State.HIBERNATED, EndReason.TIMEOUT):
-                latest = await taken_through(records, await admitted(records, caller), last)
+                await taken_through(records, await admitted(records, caller), last)
+        latest = await taken_through(records, await admitted(records, caller))
+        await asyncio.sleep(0.005)  # Under a millisecond, it would have no charge to read.
+        await records.move(latest, State.ENDED, "So it goes.", end_reason=EndReason.TIMEOUT)
         event.listen(database._engine.sync_engine, "checkout", count_instructions)
         instructions.clear()
         for wanted in FILTERS:
@@ -114,7 +118,7 @@ async def test_listing_reads_no_more_of_a_longer_history(database, records, call
         await records.page(caller.project_id, SessionFilter(UNENDED, name="nobody"), None, 3)
         await Reports(database).session_costs(caller.organisation_id, [latest.id, "a", "b"])
         await Reports(database).on_providers(caller.project_id)
-        await records.census()
+        await records.counts_by_state()
         return len(instructions)
 
     short = await work_after(5)

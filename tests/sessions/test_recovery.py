@@ -9,7 +9,7 @@ import pytest
 from tests.support.browsers import becomes, look, make, sleep
 from tests.support.profiles import add_login, signed_in, visit
 from tests.support.server import running
-from tests.support.sessions import create, reaches, read, release
+from tests.support.sessions import act, create, moves, reaches, read, release, timeline
 from tests.support.stores import fill_database, with_database
 from tests.support.waiting import until
 from tests.support.wire import wire
@@ -29,6 +29,13 @@ def checkpoint(server, session):
         return (
             database.execute("SELECT saved FROM sessions WHERE id = ?", (session["id"],)).fetchone()[0] or ""
         )
+
+
+def timeline_writes(server, session):
+    with contextlib.closing(sqlite3.connect(server.data_dir / "tabyard.db")) as database:
+        return database.execute(
+            "SELECT writes FROM timelines WHERE session_id = ?", (session["id"],)
+        ).fetchone()
 
 
 async def state_of(address):
@@ -81,9 +88,16 @@ async def test_a_killed_chrome_or_server_goes_back_to_the_last_checkpoint(lone, 
         assert first["recoveredAt"]
         assert await state_of(address) == ["/me", *signed_in("ann"), "v"]
         await visit(address, site.url("/login?bob"), "history.pushState(0, '', '/me')")
+        # Nobody reads the timeline before the kill, since a read would have it stored.
+        await act(http, session, "computer", action="get_cursor_position")
         await changes_are_saved()
+        writes = timeline_writes(lone, session)
+        await act(http, session, "computer", action="wait", duration=0)
+        await until(lambda: timeline_writes(lone, session) > writes, "the timeline to be stored")
     lone.stop(signal.SIGKILL)
     async with lone.start().http() as http:
+        assert await moves(http, session) == ["awake", "hibernated", "awake", "hibernated"]
+        assert await timeline(http, session, text="get_cursor_position")
         assert (await read(http, session))["recoveredAt"] > first["recoveredAt"]
         assert await state_of(address) == ["/me", *signed_in("bob"), "v"]
         await release(http, session)

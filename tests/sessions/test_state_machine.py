@@ -1,4 +1,4 @@
-"""Random runs of lifecycle calls, alone and racing, against a model of what each should leave."""
+"""A random run of lifecycle calls, alone and racing, against a model of what each should leave."""
 
 import asyncio
 import contextlib
@@ -72,9 +72,9 @@ class Run:
             self.state = (await becomes(self.http, self.browser, "hibernated"))["state"]
 
 
-@pytest.mark.parametrize("seed", range(3))
-async def test_no_order_of_calls_loses_state_or_leaks_a_browser(lone, site, seed):
-    choices = random.Random(seed)
+async def test_no_order_of_calls_loses_state_or_leaks_a_browser(lone, site):
+    """One run with a real browser. test_interleavings.py tries many more orders on the fake host."""
+    choices = random.Random(0)
     async with lone.http() as http:
         run = Run(lone, http, await make(http))
         await visit(run.address, site.url(), WRITE.format(0))

@@ -1,4 +1,8 @@
+import os
+
+import obstore
 import pytest
+from obstore.store import LocalStore
 
 from tabyard.core.errors import TabyardError
 from tabyard.core.settings import MB, Settings
@@ -41,6 +45,22 @@ async def test_a_failed_write_leaves_the_old_blob(blobs, tmp_path):
     assert await read(blobs, "a/b") == b"old"
     await blobs.delete("a/b")
     assert stored(tmp_path) == []
+
+
+async def test_a_delete_removes_unfinished_writes_without_listing_the_folder(blobs, tmp_path, monkeypatch):
+    await blobs.put("a/other", pieces(b"kept"))
+    writers = [obstore.open_writer(LocalStore(tmp_path / "blobs"), "a/b", buffer_size=1) for _ in range(12)]
+    for writer in writers:
+        writer.write(b"begun")
+    writers[0].close()
+    assert len(stored(tmp_path)) == 13
+
+    with monkeypatch.context() as patch:
+        for name in ("scandir", "listdir"):
+            patch.setattr(os, name, lambda *_: pytest.fail("A folder was listed."))
+        await blobs.delete("a/b")
+
+    assert stored(tmp_path) == [tmp_path / "blobs/a/other"]
 
 
 async def test_a_blob_copied_to_another_key_does_not_open_and_is_kept(blobs, tmp_path):

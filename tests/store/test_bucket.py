@@ -15,19 +15,27 @@ from tests.support.waiting import PATIENCE
 
 
 @pytest.fixture
-def read(monkeypatch):
-    async def refusal(reply):
-        site.add("/bucket/prefix/key", reply)
-        store = blobs.Blobs(Settings(blob_url="s3://bucket/prefix"), Keyring({1: bytes(32)}, bytes(32)))
-        with pytest.raises(TabyardError) as refused:
-            await anext(store.get("key"))
-        return refused.value.kind.code
-
+def site(monkeypatch):
     with Site() as site:
         monkeypatch.setenv("AWS_ENDPOINT", site.origin("127.0.0.1"))
         monkeypatch.setenv("AWS_ACCESS_KEY_ID", "id")
         monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "secret")
-        yield refusal
+        yield site
+
+
+@pytest.fixture
+def read(site):
+    async def refusal(reply):
+        site.add("/bucket/prefix/key", reply)
+        with pytest.raises(TabyardError) as refused:
+            await anext(bucket().get("key"))
+        return refused.value.kind.code
+
+    return refusal
+
+
+def bucket():
+    return blobs.Blobs(Settings(blob_url="s3://bucket/prefix"), Keyring({1: bytes(32)}, bytes(32)))
 
 
 def error(status, code):
@@ -57,3 +65,11 @@ async def test_a_silent_bucket_is_given_up(read, monkeypatch):
         assert await read(silent) == "store_unavailable"
     finally:
         over.set()
+
+
+async def test_a_delete_needs_no_bulk_call(site):
+    site.add("/bucket/prefix/key", Reply(status=204))
+
+    await bucket().delete("key")
+
+    assert [(each.method, each.path) for each in site.requests] == [("DELETE", "/bucket/prefix/key")]

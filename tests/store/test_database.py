@@ -6,7 +6,7 @@ from sqlalchemy import insert, select, text
 
 from tabyard.core.errors import SetupError
 from tabyard.core.ids import now
-from tabyard.store.database import Database
+from tabyard.store.database import GLOBAL_LOCK, Database
 from tabyard.store.migrations.upgrade import configure, upgrade
 from tabyard.store.tables.accounts import organisations
 
@@ -27,7 +27,7 @@ async def test_a_cancelled_transaction_leaves_nothing_and_blocks_nobody(database
     written = asyncio.Event()
 
     async def write_and_hang():
-        async with database.transaction() as transaction:
+        async with database.transaction(lock=GLOBAL_LOCK) as transaction:
             await transaction.execute(organisation("lost"))
             written.set()
             await asyncio.Event().wait()
@@ -35,13 +35,13 @@ async def test_a_cancelled_transaction_leaves_nothing_and_blocks_nobody(database
     task = asyncio.create_task(write_and_hang())
     await written.wait()
     task.cancel()
-    async with database.transaction() as transaction:
+    async with database.transaction(lock=GLOBAL_LOCK) as transaction:
         await transaction.execute(organisation("kept"))
     assert [row.name for row in await database.rows(select(organisations))] == ["kept"]
 
 
 async def test_a_database_from_a_newer_release_is_refused(database, database_location):
-    async with database.transaction() as transaction:
+    async with database.transaction(lock=GLOBAL_LOCK) as transaction:
         await transaction.execute(text("UPDATE alembic_version SET version_num = '9999'"))
     with pytest.raises(SetupError, match="newer Tabyard"):
         async with Database.open(database_location):
@@ -50,7 +50,7 @@ async def test_a_database_from_a_newer_release_is_refused(database, database_loc
 
 async def test_transactions_of_two_processes_take_turns(database, database_location):
     async def add_next(store):
-        async with store.transaction() as transaction:
+        async with store.transaction(lock=GLOBAL_LOCK) as transaction:
             count = len(list(await transaction.execute(select(organisations))))
             await transaction.execute(organisation(str(count)))
 

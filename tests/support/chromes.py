@@ -51,6 +51,17 @@ def processes_of(chrome):
     return [leader, *leader.children(recursive=True)]
 
 
+def started_with(chrome, *flags):
+    """Its processes that have any of these flags. A closed tab's renderer may end while they are read."""
+    found = []
+    for process in processes_of(chrome):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            line = " ".join(process.cmdline())
+            if any(flag in line for flag in flags):
+                found.append(process)
+    return found
+
+
 def still_running(processes):
     running = []
     for process in processes:

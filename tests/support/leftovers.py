@@ -21,11 +21,11 @@ _STUCK = {
 
 
 @contextlib.contextmanager
-def audited(folder, **settings):
+def audited(folder, env=None, **settings):
     """A server with a temporary folder of its own, so that its browsers' folders can be counted."""
     with (
         tempfile.TemporaryDirectory() as scratch,
-        running(folder, env={"TMPDIR": scratch}, **settings) as server,
+        running(folder, env={"TMPDIR": scratch, **(env or {})}, **settings) as server,
     ):
         yield server
 
@@ -55,8 +55,12 @@ def leftovers(server, parked):
 
         found = {name: column(query) for name, query in _STUCK.items()}
         browsers = parked + len(column("SELECT id FROM sessions WHERE state IN ('awake', 'asleep')"))
-        loose = set(column("SELECT key FROM loose_blobs"))
-        saves = column("SELECT saved FROM sessions UNION SELECT saved FROM profiles")
+        unreferenced = set(column("SELECT key FROM loose_blobs"))
+        saves = column(
+            " UNION ".join(
+                f"SELECT saved FROM {table}" for table in ("sessions", "profiles", "profile_versions")
+            )
+        )
     kept = {
         json.loads(saved).get(part) for saved in saves if saved for part in ("summary_key", "archive_key")
     }
@@ -68,7 +72,7 @@ def leftovers(server, parked):
     }
     found |= {
         "missing blobs": kept - stored - {None},
-        "blobs that no sweep will find": stored - kept - loose,
+        "blobs that no sweep will find": stored - kept - unreferenced,
         "spare processes": len(server.chromes()) - browsers,
         "spare folders": len(list(Path(server.env["TMPDIR"]).iterdir())) - browsers,
     }

@@ -1,6 +1,7 @@
 """The official MCP client on either transport, and a site to log in to."""
 
 import contextlib
+import re
 import sys
 from urllib.parse import parse_qs
 
@@ -83,6 +84,9 @@ async def log_in(client, url):
         f"Error {stale.structured_content['code']}: Stale element ref @e3"
     )
     assert '[link] "Home"' in stale.content[0].text
+    wrong_role = {"type": "click", "role": "button", "name": "Home", "timeout": 0}
+    missed = await call("act", actions=[wrong_role], fails=True, **session)
+    assert re.search(r'Nearest:\n@e\d+ \[link\] "Home"', missed.content[0].text)
 
     for shot in (
         await call("screenshot", **session),
@@ -90,7 +94,11 @@ async def log_in(client, url):
     ):
         text, image = shot.content
         assert (image.mime_type, image.data[:5]) == ("image/png", "iVBOR")
+        assert "screenshot: 1280x800, scale 1." in text.text
         assert "iVBOR" not in text.text + str(shot.structured_content)
 
     await call("close", **session)
     assert (await call("snapshot", fails=True, **session)).structured_content["code"] == "SESSION_NOT_FOUND"
+    told = (await call("timeline", **session)).content[0].text
+    assert "click @e3 failed: Stale element ref" in told
+    assert "secret123" not in told

@@ -13,13 +13,14 @@ import re
 from dataclasses import dataclass
 from urllib.parse import parse_qs, quote, quote_plus
 
+from tests.support import model_apis
 from tests.support.site import Reply, Site
 
 USERNAME = "ada@example.com"
 PASSWORD = "tr0ub4dor&3 horse/41"
 ORDERS = ["Order 1003: Teapot", "Order 1002: Lamp", "Order 1001: Atlas"]
 MODEL_KEY = "key-of-the-scripted-model"
-INPUT_TOKENS, OUTPUT_TOKENS = 100, 10
+INPUT_TOKENS, OUTPUT_TOKENS = model_apis.INPUT_TOKENS, model_apis.OUTPUT_TOKENS
 
 
 class Shop:
@@ -79,6 +80,17 @@ def call(tool, **arguments):
     return lambda turn: (tool, {k: v(turn) if callable(v) else v for k, v in arguments.items()})
 
 
+def in_turn(*moves):
+    """A move that is the next of these at each request, even a repeated one or another run's."""
+    left = list(moves)
+
+    def move(turn):
+        chosen = left.pop(0) if left[1:] else left[0]
+        return chosen(turn) if callable(chosen) else chosen
+
+    return move
+
+
 def ref(name):
     return lambda turn: turn.ref(name)
 
@@ -114,18 +126,22 @@ class ScriptedModel:
     def __init__(self):
         self._scripts = [("Sign in", SIGN_IN), ("orders", LIST_ORDERS)]
         self._site = Site()
-        self._site.pages = {"/v1/chat/completions": self._openai, "/v1/messages": self._anthropic}
+        self._site.pages = {
+            "/v1/chat/completions": lambda request: model_apis.chat_completions(request, self._decide),
+            "/v1/responses": lambda request: model_apis.responses(request, self._decide),
+            "/v1/messages": lambda request: model_apis.anthropic_messages(request, self._decide),
+        }
         self.requests = self._site.requests
 
-    def settings(self, wire="openai"):
+    def settings(self, wire="openai", name="scripted"):
         """For `start_server`."""
         url = self._site.url("/v1" if wire == "openai" else "", "127.0.0.1")
-        return {"model": f"{wire}:scripted", "model_url": url, "model_api_key": MODEL_KEY}
+        return {"model": f"{wire}:{name}", "model_url": url, "model_api_key": MODEL_KEY}
 
     def will(self, words, *moves):
         """Scripts the tasks that hold `words`, one move a request, and repeats the last move.
 
-        A move is a tool and its arguments, plain text, an HTTP `Reply`, or a function from a `Turn` to one.
+        A move is a tool and its arguments, text, a `Refusal`, an HTTP `Reply`, or a function of the `Turn`.
         """
         self._scripts.insert(0, (words, moves))
         return words
@@ -136,43 +152,14 @@ class ScriptedModel:
         sent = [f"{each.query}\n{each.headers}\n{each.body.decode()}" for each in self.requests]
         return any(form in each for form in forms for each in sent)
 
-    def _decide(self, request):
-        messages = json.loads(request.body)["messages"]
-        said = [_text(each["content"]) for each in messages if each["role"] in ("user", "tool")]
-        turn = Turn(sum(each["role"] == "assistant" for each in messages), said[0], said[-1])
+    def _decide(self, instructions, said, number):
+        turn = Turn(number, f"{instructions}\n{said[0]}", said[-1])
         try:
             moves = next(moves for words, moves in self._scripts if words in turn.task)
             move = moves[min(turn.number, len(moves) - 1)]
-            return f"call_{turn.number}", move(turn) if callable(move) else move
+            return move(turn) if callable(move) else move
         except (StopIteration, TypeError):
-            return "call_lost", ("give_up", {"reason": f"The script does not fit: {turn.latest}"})
-
-    def _openai(self, request):
-        call_id, move = self._decide(request)
-        if isinstance(move, Reply):
-            return move
-        message, reason = {"role": "assistant", "content": move}, "stop"
-        if not isinstance(move, str):
-            function = {"name": move[0], "arguments": json.dumps(move[1])}
-            calls = [{"id": call_id, "type": "function", "function": function}]
-            message, reason = {"role": "assistant", "content": None, "tool_calls": calls}, "tool_calls"
-        usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
-        return _answer(
-            object="chat.completion",
-            created=1,
-            choices=[{"index": 0, "message": message, "finish_reason": reason}],
-            usage=usage | {"total_tokens": INPUT_TOKENS + OUTPUT_TOKENS},
-        )
-
-    def _anthropic(self, request):
-        call_id, move = self._decide(request)
-        if isinstance(move, Reply):
-            return move
-        block, reason = {"type": "text", "text": move}, "end_turn"
-        if not isinstance(move, str):
-            block, reason = {"type": "tool_use", "id": call_id, "name": move[0], "input": move[1]}, "tool_use"
-        usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
-        return _answer(type="message", role="assistant", content=[block], stop_reason=reason, usage=usage)
+            return "give_up", {"reason": f"The script does not fit: {turn.latest}"}
 
     def __enter__(self):
         self._site.__enter__()
@@ -180,14 +167,3 @@ class ScriptedModel:
 
     def __exit__(self, *_):
         self._site.__exit__()
-
-
-def _text(content):
-    if isinstance(content, str):
-        return content
-    return "\n".join(_text(block.get("text") or block.get("content") or "") for block in content)
-
-
-def _answer(**fields):
-    body = json.dumps({"id": "answer", "model": "scripted", **fields})
-    return Reply(body, headers={"Content-Type": "application/json"})

@@ -41,3 +41,7 @@ async def recordings_of(server, **options):
     async with Database.open(server.data_dir / "tabyard.db") as database:
         keyring = await Keyring.open(database, settings)
         yield Recordings(database, Blobs(settings, keyring), keyring, settings)
+
+
+async def own_key_id(http):
+    return (await http.get("/v1/me")).json()["id"]

@@ -33,7 +33,10 @@ class RunClient:
         return await until(is_set, f"the run's {field}")
 
     async def do(self, task, **body):
-        return await self.when(await self.start(task, **body), "ended_at")
+        run = await self.start(task, **body)
+        # The stream ends with the run. A server's first run may spend long on importing its model's SDK.
+        await self.events(run)
+        return await self.when(run, "ended_at")
 
     async def steps(self, run):
         return (await self.http.get(f"/v1/runs/{run['id']}/steps")).json()["data"]

@@ -14,7 +14,10 @@ import httpx2
 import psutil
 from steel import AsyncSteel, DefaultAsyncHttpxClient
 
-from tests.support.forking import Forked
+from tabyard.browser.programs import find_program
+from tabyard.core.settings import Settings
+from tabyard.core.spec import Kind
+from tests.support.forking import Forked, run_forked
 from tests.support.waiting import PATIENCE
 
 TABYARD = str(Path(sys.executable).with_name("tabyard"))
@@ -24,12 +27,16 @@ OPERATOR_KEY = "tby_operator_key_for_tests_0123456789"
 DEFAULTS = {
     "port": 0,
     "warm": 0,
+    "max_warm": 0,
     "allow_private": "127.0.0.1/32",
     "resolve": "*.test=127.0.0.1",
     "rate_limit": 100_000,
     "max_sessions": 50,
     "api_key": OPERATOR_KEY,
 }
+# The headless shell in Chrome's place starts in under half the time. It then has no screen, gives a frame no
+# process of its own and trusts no `caCertificates`.
+LIGHT = {"chrome": find_program(Kind.SHELL, Settings.model_construct())}
 # For an HTTP client. Each would otherwise spend 30 ms loading the public roots.
 LOCAL = {"trust_env": False, "verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)}
 
@@ -51,6 +58,11 @@ class Server:
         self.settings = DEFAULTS | {"data_dir": self.data_dir} | settings
         self.env = env or {}
         self.key = OPERATOR_KEY
+        self.project = "default"
+
+    @property
+    def database(self):
+        return self.settings.get("database_url") or self.data_dir / "tabyard.db"
 
     def start(self):
         """Starts the server, or starts it again on the same port and data."""
@@ -61,7 +73,7 @@ class Server:
             self.process = (
                 subprocess.Popen(self.command, env=environment, stdout=log, stderr=log)
                 if self.command
-                else Forked(environment, self.log_path)
+                else Forked(["serve"], environment, (os.devnull, self.log_path, self.log_path))
             )
         deadline = time.monotonic() + PATIENCE
         ready = re.compile(rb"listening on (https?://\S+:(\d+))")
@@ -97,18 +109,25 @@ class Server:
                     found.append(process)
         return found
 
-    def http(self, key=OPERATOR_KEY):
+    def _or_own(self, key):
+        return self.key if key is ... else key
+
+    def http(self, key=...):
+        key = self._or_own(key)
         headers = {"steel-api-key": key} if key else {}
         return httpx2.AsyncClient(base_url=self.url, headers=headers, timeout=90, **LOCAL)
 
-    def steel(self, key=OPERATOR_KEY):
+    def steel(self, key=...):
         http = DefaultAsyncHttpxClient(**LOCAL)
         return AsyncSteel(
-            steel_api_key=key, base_url=self.url, http_client=http, _strict_response_validation=True
+            steel_api_key=self._or_own(key),
+            base_url=self.url,
+            http_client=http,
+            _strict_response_validation=True,
         )
 
     async def new_key(self, project=None, scopes=("read", "write", "url")):
-        """A key of `project`, which is made if it is new, or else of the default project."""
+        """A key of `project`, which is made if it is new, or else of `self.project`."""
         async with self.http() as http:
             if project:
                 await http.post("/v1/admin/projects", json={"name": project})
@@ -116,10 +135,18 @@ class Server:
             made = await http.post("/v1/admin/keys", json={"name": "test", "scopes": scopes}, headers=headers)
             return made.raise_for_status().json()["key"]
 
-    def cli(self, *arguments, key=OPERATOR_KEY, **options):
+    def cli(self, *arguments, key=..., **options):
+        """Runs the command in a fork, unless it runs a program or the server is another installation's."""
+        arguments, key = [*map(str, arguments)], self._or_own(key)
         env = clean_environment() | {"TABYARD_URL": self.url, "TABYARD_API_KEY": key, "COLUMNS": "200"}
+        if (
+            arguments[0] not in ("exec", "bridge")
+            and self.command in (None, SERVE)
+            and options.keys() <= {"input"}
+        ):
+            return run_forked(arguments, env, 120, **options)
         return subprocess.run(
-            [TABYARD, *map(str, arguments)], env=env, capture_output=True, text=True, timeout=120, **options
+            [TABYARD, *arguments], env=env, capture_output=True, text=True, timeout=120, **options
         )
 
 

@@ -31,6 +31,16 @@ async def reaches(http, session, status):
     return await until(reached, f"the session to be {status}")
 
 
+async def timeline(http, session, **query):
+    answer = await http.get(f"/v1/sessions/{session['id']}/timeline", params={"limit": 1000, **query})
+    assert answer.is_success, answer.text
+    return answer.json()["events"]
+
+
+async def moves(http, session):
+    return [each["type"] for each in await timeline(http, session, kind="session")]
+
+
 async def none_live(http):
     async def reached():
         return (await http.get("/v1/sessions", params={"status": "live"})).json()["totalCount"] == 0

@@ -47,7 +47,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(content)
 
-    do_GET = do_POST = do_PUT = answer
+    do_GET = do_DELETE = do_POST = do_PUT = answer
 
     def handle(self):
         with contextlib.suppress(OSError):

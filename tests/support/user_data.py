@@ -10,13 +10,16 @@ from tabyard.core.spec import Kind
 from tests.support.profiles import add_login
 
 
-async def sign_in_elsewhere(playwright, folder, site, who):
+async def sign_in_elsewhere(playwright, folder, site, who, *arguments, script="0"):
     """Has a Chrome that is not the server's write `folder`, which then looks locked by another machine."""
     chrome = find_program(Kind.HEADLESS, Settings())
     context = await playwright.chromium.launch_persistent_context(
-        folder, executable_path=chrome, args=["--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND"]
+        folder,
+        executable_path=chrome,
+        args=["--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND", *arguments],
     )
     await context.pages[0].goto(add_login(site).url(f"/login?{who}"))
+    await context.pages[0].evaluate(script)
     # Chrome keeps only cookies with a date past its exit.
     await context.add_cookies([each | {"expires": 4102444800} for each in await context.cookies()])
     await context.close()

@@ -26,16 +26,21 @@ class Person:
         await self.page.locator("#screen").wait_for()
         return self
 
-    async def spot(self, target):
-        """Where the middle of an element of the remote page is in this one."""
+    async def spot(self, target, from_right=None):
+        """Where the middle of a remote element is in this page, or a point near its right edge."""
         box = await target.bounding_box()
+        if from_right:
+            box |= {"x": box["x"] + box["width"] - from_right, "width": 0}
         size = await target.page.evaluate("[visualViewport.width, visualViewport.height]")
         screen = await self.page.locator("#screen").bounding_box()
         x, y = (box["x"] + box["width"] / 2) / size[0], (box["y"] + box["height"] / 2) / size[1]
         return screen["x"] + x * screen["width"], screen["y"] + y * screen["height"]
 
-    async def click(self, target):
-        await self.page.mouse.click(*await self.spot(target))
+    async def click(self, target, from_right=None):
+        await self.page.mouse.click(*await self.spot(target, from_right))
+
+    async def tap(self, target):
+        await self.page.touchscreen.tap(*await self.spot(target))
 
     async def press(self, name):
         await self.page.get_by_role("button", name=name, exact=True).click()

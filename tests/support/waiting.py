@@ -9,10 +9,11 @@ PATIENCE = 45
 
 async def until(condition, what="the condition"):
     """Returns the first true value of `condition`, which may be a coroutine function."""
-    deadline = time.monotonic() + PATIENCE
-    while time.monotonic() < deadline:
+    began = time.monotonic()
+    while (waited := time.monotonic() - began) < PATIENCE:
         value = condition()
         if value := (await value if inspect.isawaitable(value) else value):
             return value
-        await asyncio.sleep(0.03)
+        # Each look costs processor time that the awaited work needs, so a long wait looks less often.
+        await asyncio.sleep(min(0.02 + waited / 5, 0.2))
     raise AssertionError(f"Gave up waiting for {what}")

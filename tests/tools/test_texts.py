@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from tabyard.core.errors import TabyardError
 from tabyard.tools.catalog import TOOLS
 from tabyard.tools.excerpts import excerpt, preview, size
-from tabyard.tools.highlights import answer, highlights
 from tabyard.tools.redaction import Redactor
 from tabyard.tools.requests import Redaction, ResultCall, SessionCall, parse
+from tabyard.tools.scrape import answer, highlights
 
 STORED = {"formats": {"markdown": "one\ntwo\nthree", "links": [{"href": "https://a.test/"}]}}
 

@@ -1,5 +1,8 @@
+import csv
+import io
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from fractions import Fraction
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,8 +10,9 @@ from hypothesis import strategies as st
 from tabyard.usage.export import as_csv
 from tabyard.usage.meters import Meter, cost, money
 from tabyard.usage.prices import PriceHistory
-from tabyard.usage.reports import UsageRow
+from tabyard.usage.reports import UsageRow, share_rounding
 
+SIGNS = "=+-@\uff1d\uff0b\uff0d\uff20"
 EVE = datetime(2026, 12, 31, 23, 59, 59, tzinfo=UTC)
 
 
@@ -39,5 +43,27 @@ def test_small_charges_add_up_to_the_price():
 def test_a_name_stays_text_in_a_spreadsheet():
     assert (
         as_csv([UsageRow("key_1", '=HYPERLINK("x"),1')], "key").splitlines()[1]
-        == 'key_1,"\'=HYPERLINK(""x""),1",0,0,0,0,0,0'
+        == 'key_1,"\'=HYPERLINK(""x""),1",0,0,0,0,0,0,0,0'
     )
+
+
+@given(st.text(SIGNS + ',;:|\t\r\n" a', max_size=8))
+def test_no_separator_makes_a_formula_of_part_of_a_name(name):
+    written = as_csv([UsageRow("key_1", name)], "key")
+    for separator in ",;:|\t":
+        for row in csv.reader(io.StringIO(written, newline=""), delimiter=separator):
+            assert not any(cell.lstrip('" \t\r\n').startswith(tuple(SIGNS)) for cell in row)
+    assert list(csv.reader(io.StringIO(written, newline="")))[1][1].replace("'", "") == name
+
+
+def test_an_ordinary_name_is_left_as_it_is():
+    assert "ci-eu - ada@example.com" in as_csv([UsageRow("key_1", "ci-eu - ada@example.com")], "key")
+
+
+@given(st.lists(st.integers(0, 10**7), max_size=30))
+def test_rounded_rows_add_up_and_none_moves_by_more_than_the_last_place(times):
+    rows = [UsageRow("", exact={Meter.AWAKE_MS: cost(Meter.AWAKE_MS, each, "0.1")}) for each in times]
+    total = money(cost(Meter.AWAKE_MS, sum(times), "0.1"))
+    share_rounding(rows, total)
+    assert sum(row.cost for row in rows) == total
+    assert all(abs(Fraction(row.cost) - row.exact_cost) < Fraction(1, 10**9) for row in rows)

@@ -2,6 +2,12 @@
 import { ApiError, type Link, type Query, segment } from "./link.js";
 import type * as Api from "./types.js";
 
+export interface StopOptions {
+  /** False skips the last save of the browser's profile. */
+  save_profile?: boolean;
+}
+
+const saving = (options: StopOptions) => (options.save_profile === false ? "?save_profile=false" : "");
 const pathOf = (browser: string) => `/v1/browsers/${segment(browser)}`;
 
 export interface Browser extends Api.BrowserInfo {}
@@ -38,8 +44,8 @@ export class Browser {
     return this.#renew("POST", "/rotate-url");
   }
 
-  stop(): Promise<this> {
-    return this.#renew("DELETE");
+  stop(options: StopOptions = {}): Promise<this> {
+    return this.#renew("DELETE", saving(options));
   }
 
   async #renew(method: string, action = ""): Promise<this> {
@@ -71,8 +77,18 @@ export class Browsers {
     return new Browser(this.link, await this.link.call("PATCH", pathOf(browser), changes));
   }
 
-  async stop(browser: string): Promise<Browser> {
-    return new Browser(this.link, await this.link.call("DELETE", pathOf(browser)));
+  async stop(browser: string, options: StopOptions = {}): Promise<Browser> {
+    return new Browser(this.link, await this.link.call("DELETE", pathOf(browser) + saving(options)));
+  }
+
+  /** Deletes an ended session with all that it left. It has no name by then, so give its ID. */
+  async erase(sessionId: string): Promise<Api.ErasedSession> {
+    return this.link.call("DELETE", `/v1/sessions/${segment(sessionId)}`);
+  }
+
+  /** For a browser that was made with `video`. Its `url` is the MP4, and needs no key. */
+  async video(browser: string): Promise<Api.VideoDetails> {
+    return this.link.call("GET", `/v1/sessions/${(await this.get(browser)).id}/video-details`);
   }
 
   /** Newest first. By default, all that have not ended. */
@@ -83,27 +99,32 @@ export class Browsers {
   }
 }
 
+export interface ToolOptions {
+  /** With a key the server acts at most once, so a call that got no answer is sent again. */
+  idempotencyKey?: string;
+}
+
 /** An action that fails is no error: the result's `data` has `success: false` and a fresh snapshot. */
 export class Tools {
   constructor(private readonly link: Link) {}
 
-  async call(tool: string, body: object): Promise<Api.ToolResult> {
-    return this.link.call("POST", `/api/v1/tools/${segment(tool)}`, body);
+  async call(tool: string, body: object, { idempotencyKey }: ToolOptions = {}): Promise<Api.ToolResult> {
+    return this.link.call("POST", `/api/v1/tools/${segment(tool)}`, body, {}, idempotencyKey);
   }
 
-  browserSession(body: Api.BrowserSessionCall): Promise<Api.ToolResult> {
-    return this.call("browser_session", body);
+  browserSession(body: Api.BrowserSessionCall, options?: ToolOptions): Promise<Api.ToolResult> {
+    return this.call("browser_session", body, options);
   }
 
-  scrape(body: Api.ScrapeCall): Promise<Api.ToolResult> {
-    return this.call("scrape", body);
+  scrape(body: Api.ScrapeCall, options?: ToolOptions): Promise<Api.ToolResult> {
+    return this.call("scrape", body, options);
   }
 
-  scrapeWithActions(body: Api.ScrapeWithActionsCall): Promise<Api.ToolResult> {
-    return this.call("scrape_with_actions", body);
+  scrapeWithActions(body: Api.ScrapeWithActionsCall, options?: ToolOptions): Promise<Api.ToolResult> {
+    return this.call("scrape_with_actions", body, options);
   }
 
-  readResult(body: Api.ReadResultCall): Promise<Api.ToolResult> {
-    return this.call("read_result", body);
+  readResult(body: Api.ReadResultCall, options?: ToolOptions): Promise<Api.ToolResult> {
+    return this.call("read_result", body, options);
   }
 }

@@ -38,6 +38,26 @@ export class Profiles {
     return this.#change("POST", profileId, "/save", body);
   }
 
+  /** Widens a site profile's scope, even while browsers use it. */
+  async addOrigins(profileId: string, origins: string[]): Promise<Api.Profile> {
+    return this.link.call("POST", `${pathOf(profileId)}/origins`, { origins });
+  }
+
+  /** Those that use the profile. */
+  async sessions(profileId: string): Promise<Api.ProfileSession[]> {
+    return (await this.link.call<Api.ProfileSessionList>("GET", `${pathOf(profileId)}/sessions`)).sessions;
+  }
+
+  /** The states that it had before, newest first. */
+  async versions(profileId: string): Promise<Api.ProfileVersion[]> {
+    return (await this.link.call<Api.ProfileVersionList>("GET", `${pathOf(profileId)}/versions`)).versions;
+  }
+
+  /** Goes back to a version, in the browsers that share the profile too. Any revision will do by default. */
+  async restore(profileId: string, number: number, body: AtRevision = {}): Promise<Api.Profile> {
+    return this.link.call("POST", `${pathOf(profileId)}/versions/${number}/restore`, body);
+  }
+
   async delete(profileId: string, body: AtRevision = {}): Promise<void> {
     await this.#change("DELETE", profileId, "", body);
   }

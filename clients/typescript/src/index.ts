@@ -2,20 +2,25 @@
 import { Browsers, Tools } from "./browsers.js";
 import { Credentials, Profiles } from "./identities.js";
 import { type ClientOptions, Link, type Query } from "./link.js";
+import { Projects } from "./projects.js";
 import { Runs, type WaitOptions } from "./runs.js";
+import { Timelines } from "./timelines.js";
 import type { Run, RunOptions } from "./types.js";
 
-export { Browser, type BrowserFilter } from "./browsers.js";
+export { Browser, type BrowserFilter, type StopOptions, type ToolOptions } from "./browsers.js";
 export { ApiError, type ClientOptions } from "./link.js";
 export type { WaitOptions } from "./runs.js";
+export type { TimelineFilter } from "./timelines.js";
 export type * from "./types.js";
 
 export class Tabyard {
   readonly browsers: Browsers;
   readonly profiles: Profiles;
   readonly credentials: Credentials;
+  readonly projects: Projects;
   readonly tools: Tools;
   readonly runs: Runs;
+  readonly timelines: Timelines;
   readonly #link: Link;
 
   constructor(options: ClientOptions = {}) {
@@ -23,8 +28,10 @@ export class Tabyard {
     this.browsers = new Browsers(this.#link);
     this.profiles = new Profiles(this.#link);
     this.credentials = new Credentials(this.#link);
+    this.projects = new Projects(this.#link);
     this.tools = new Tools(this.#link);
     this.runs = new Runs(this.#link);
+    this.timelines = new Timelines(this.#link);
   }
 
   /** Has the agent carry out a task, and gives the run once it has ended, however it ended. */

@@ -60,15 +60,36 @@ export class Link {
     this.#maxRetries = maxRetries;
   }
 
-  /** Only a refusal is repeated. A request that got no answer may have been carried out. */
-  async call<T>(method: string, path: string, body?: object, query: Query = {}): Promise<T> {
+  /** In seconds. */
+  get timeout(): number {
+    return this.#timeoutMs / 1000;
+  }
+
+  call<T>(method: string, path: string, body?: object, query: Query = {}, idempotencyKey?: string): Promise<T> {
+    return this.#request("json", method, path, body, query, idempotencyKey);
+  }
+
+  text(path: string, query: Query): Promise<string> {
+    return this.#request("text", "GET", path, undefined, query);
+  }
+
+  /** A request that got no answer may have been carried out, so it is repeated only with a key. */
+  async #request(as: "json" | "text", method: string, path: string, body: object | undefined, query: Query, idempotencyKey?: string): Promise<any> {
     const given = Object.entries(query).filter(([, value]) => value != null);
     const search = given.length ? `?${new URLSearchParams(given as string[][])}` : "";
     const json = body && JSON.stringify(body);
     for (let attempt = 0; ; attempt++) {
-      const response = await this.#send(method, path + search, AbortSignal.timeout(this.#timeoutMs), json);
-      if (response.status === 204) return {} as T;
-      const answer = await this.#read(response);
+      let response: Response, answer: any;
+      try {
+        response = await this.#send(method, path + search, AbortSignal.timeout(this.#timeoutMs), json, idempotencyKey);
+        if (response.status === 204) return {};
+        if (response.ok && as === "text") return await response.text().catch(this.#silence);
+        answer = await this.#read(response);
+      } catch (silence) {
+        if (idempotencyKey === undefined || attempt >= this.#maxRetries) throw silence;
+        await pause(Math.min(0.5 * 2 ** attempt, LONGEST_PAUSE));
+        continue;
+      }
       if (response.ok && answer) return answer;
       const error = this.#refusal(response, answer);
       const seconds = error.retryAfter ?? 0.5 * 2 ** attempt;
@@ -114,8 +135,12 @@ export class Link {
     }
   }
 
-  #send(method: string, path: string, signal: AbortSignal, body?: string): Promise<Response> {
-    const headers = { ...this.#headers, ...(body && { "content-type": "application/json" }) };
+  #send(method: string, path: string, signal: AbortSignal, body?: string, key?: string): Promise<Response> {
+    const headers = {
+      ...this.#headers,
+      ...(body && { "content-type": "application/json" }),
+      ...(key !== undefined && { "idempotency-key": key }),
+    };
     // Following a redirect would hand the body to an address that the caller did not choose.
     return fetch(this.url + path, { method, headers, body, signal, redirect: "manual" }).catch(this.#silence);
   }

@@ -34,6 +34,16 @@ export class Runs {
     return this.link.call("POST", `${pathOf(runId)}/cancel`);
   }
 
+  /** Starts an ended run's task afresh, and resolves at once with the new run. */
+  async retry(runId: string, limits: Api.RunAgain = {}): Promise<Api.Run> {
+    return this.link.call("POST", `${pathOf(runId)}/retry`, limits);
+  }
+
+  /** Takes up an ended run's task in the same browser, and resolves at once with the new run. */
+  async continue(runId: string, limits: Api.RunAgain = {}): Promise<Api.Run> {
+    return this.link.call("POST", `${pathOf(runId)}/continue`, limits);
+  }
+
   async steps(runId: string): Promise<Api.RunStep[]> {
     return (await this.link.call<{ data: Api.RunStep[] }>("GET", `${pathOf(runId)}/steps`)).data;
   }

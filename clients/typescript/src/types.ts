@@ -7,7 +7,7 @@ export interface RulesBody {
 }
 
 export interface ProxyBody {
-  /** Like http://user:password@host:port. */
+  /** Like http://user:password@host:port, or host:port:user:password. */
   url: string;
   /** `web` is ports 80 and 443, and the others go direct. */
   ports?: "web" | "all";
@@ -37,6 +37,8 @@ export interface NewBrowser {
   kind?: "headless" | "headful" | "shell" | null;
   region?: string | null;
   profile_id?: string | null;
+  /** `shared` keeps the profile's cookies and localStorage in step among all the sessions that share it. */
+  profile_mode?: "default" | "shared";
   /** Those that a `type` action's placeholders may name. A browser that exists gains them. */
   credential_ids?: Array<string>;
   dimensions?: DimensionsBody | null;
@@ -44,6 +46,14 @@ export interface NewBrowser {
   timezone?: string | null;
   user_agent?: string | null;
   on_crash?: "end" | "recover";
+  /** Keep a recording of the browser. By default, as the project has chosen. */
+  record?: boolean | null;
+  /** False keeps no timeline of the browser. */
+  timeline?: boolean | null;
+  /** Keep the bodies of requests and responses in the timeline too. */
+  timeline_bodies?: boolean;
+  /** Keep a video of what the browser shows. */
+  video?: boolean;
   /** Needed in a project whose sessions run at a provider, where browsers cannot sleep. */
   provider?: "tabyard" | "kuiper" | null;
 }
@@ -91,14 +101,14 @@ export interface StoredEntry {
 export interface StoredOrigin {
   origin: string;
   localStorage?: Array<StoredEntry>;
-  /** Accepted, and left out with a warning. */
+  /** A site profile leaves it out, with a warning. */
   indexedDB?: Array<any>;
   /** Accepted, and left out with a warning. */
   opfs?: Array<any>;
 }
 
 export interface StorageState {
-  /** Each has name, value, domain, path, expires, httpOnly, secure, sameSite and perhaps partitionKey. */
+  /** Each as Playwright, Puppeteer, Selenium or a cookie-editing extension writes it. */
   cookies?: Array<Record<string, any>>;
   origins?: Array<StoredOrigin>;
   /** Passkeys. Accepted, and left out with a warning. */
@@ -107,7 +117,8 @@ export interface StorageState {
 
 export interface ProfileImport {
   revision: number;
-  state: StorageState;
+  /** Playwright's storage state, a list of cookies, or the text of a login file such as a cookies.txt. */
+  state: StorageState | Array<Record<string, any>> | string;
 }
 
 export interface LoginValue {
@@ -143,6 +154,8 @@ export interface NewRun {
   task: string;
   /** The identity to work as. If a browser holds the profile, the run works in that browser. */
   profile_id?: string | null;
+  /** `shared` gives the run a browser of its own, which shares the profile with others. */
+  profile_mode?: "default" | "shared";
   /** A session to work in. By default the run gets a browser of its own. */
   browser_id?: string | null;
   /** Logins that the agent may type without seeing them. */
@@ -153,6 +166,23 @@ export interface NewRun {
   output_schema?: Record<string, any> | null;
   max_steps?: number | null;
   /** In seconds, not counting time spent waiting for a person. */
+  timeout?: number | null;
+  /** Keep a recording of the run's browser. By default, as the project has chosen. */
+  record?: boolean | null;
+  /** False keeps no timeline of the run's browser. */
+  timeline?: boolean | null;
+  /** Keep the bodies of requests and responses in the timeline too. */
+  timeline_bodies?: boolean;
+  /** Keep a video of what the browser shows. */
+  video?: boolean;
+  /** False lets the agent visit pages that robots.txt disallows. */
+  respect_robots?: boolean;
+}
+
+export interface RunAgain {
+  /** By default, as the earlier run had it. */
+  max_steps?: number | null;
+  /** In seconds. By default, as the earlier run had it. */
   timeout?: number | null;
 }
 
@@ -191,16 +221,21 @@ export interface BrowserInfo {
   proxy: ProxyAnswer | null;
   egress: Rules | null;
   profile_id: string | null;
+  profile_mode: "default" | "shared";
   profile_sync: "pending" | "saved" | "failed" | null;
   credential_ids: Array<string>;
+  record: boolean;
+  timeline: boolean;
+  timeline_bodies: boolean;
+  video: boolean;
   usage: Usage;
   created_at: string;
   last_active_at: string;
   /** When it last went back to a checkpoint, after a crash. */
   recovered_at: string | null;
-  /** What its last save left out. */
+  /** What its last save left out, and what could not be stored. */
   warnings: Array<string>;
-  end_reason: "user_requested" | "timeout" | "inactivity_timeout" | "hibernation_expired" | "browser_crashed" | "node_lost" | null;
+  end_reason: "user_requested" | "timeout" | "inactivity_timeout" | "hibernation_expired" | "budget_exceeded" | "browser_crashed" | "node_lost" | null;
 }
 
 export interface Dimensions {
@@ -239,8 +274,34 @@ export interface Profile {
   /** Origins that have localStorage saved. */
   origin_count: number | null;
   local_storage_count: number | null;
-  /** What an import left out. Only the import's own answer has any. */
+  /** What the last save left out. What an import left out is only in the import's own answer. */
   warnings: Array<string>;
+  /** Origins outside a site profile's scope for which the browser that last saved it had state. */
+  left_out_origins: Array<string>;
+}
+
+export interface ProfileSession {
+  id: string;
+  name: string | null;
+  profile_mode: "default" | "shared";
+}
+
+export interface ProfileSessionList {
+  sessions: Array<ProfileSession>;
+}
+
+export interface ProfileVersion {
+  number: number;
+  saved_at: string;
+  /** The session that last changed this state. Null for an import, an upload or a restore. */
+  source_session_id: string | null;
+  size_bytes: number;
+  cookie_count: number | null;
+  local_storage_count: number | null;
+}
+
+export interface ProfileVersionList {
+  versions: Array<ProfileVersion>;
 }
 
 export interface Credential {
@@ -269,6 +330,8 @@ export interface RunUsage {
 export interface Run {
   id: string;
   status: "running" | "waiting" | "completed" | "failed" | "cancelled";
+  /** Whether the task was done, by the agent's own word. Null until it says, and if it stops without. */
+  task_done: boolean | null;
   task: string;
   browser_id: string;
   profile_id: string | null;
@@ -276,12 +339,15 @@ export interface Run {
   continue_from: string | null;
   /** Text, or a value that fits `output_schema`. Null unless the run is completed. */
   result: any;
-  end_reason: "finished" | "cancelled" | "gave_up" | "max_steps" | "timeout" | "handoff_expired" | "model_error" | "browser_ended" | "key_revoked" | "interrupted" | "internal_error" | null;
+  end_reason: "finished" | "cancelled" | "gave_up" | "max_steps" | "timeout" | "handoff_expired" | "model_error" | "browser_ended" | "key_revoked" | "budget_exceeded" | "interrupted" | "internal_error" | null;
   error: string | null;
+  warnings: Array<string>;
   /** What a waiting run needs of a person. Its `url` is null without the `url` scope. */
   handoff: RunHandoff | null;
   step_count: number;
   usage: RunUsage;
+  /** What its tokens cost, at the server's prices. */
+  token_cost: string;
   created_at: string;
   ended_at: string | null;
 }
@@ -300,6 +366,30 @@ export interface RunSteps {
   data: Array<RunStep>;
 }
 
+export interface VideoPeriod {
+  startedAt: string;
+  /** Where it is in the video. */
+  startMs: number;
+  durationMs: number;
+}
+
+export interface VideoDetails {
+  /** The MP4. Whoever has this address can play it, if they begin within an hour. */
+  url: string;
+  /** The playlist, on the same terms. */
+  hlsUrl: string;
+  durationMs: number;
+  width: number;
+  height: number;
+  /** The times in which the session was awake. They play one straight after another. */
+  periods: Array<VideoPeriod>;
+  /** The video is still growing. */
+  recording: boolean;
+  truncated: boolean;
+  /** Why it was cut short. */
+  warnings: Array<string>;
+}
+
 export interface ToolResult {
   /** True whenever the tool ran. `data.success` says whether its actions did. */
   success: boolean;
@@ -309,6 +399,143 @@ export interface ToolResult {
   /** In milliseconds. */
   processing_time: number;
   warnings: Array<string>;
+}
+
+export interface ErasedSession {
+  success: boolean;
+  message: string;
+  /** False while some of its blobs, which nothing can read any more, wait for the background's sweep. */
+  complete: boolean;
+}
+
+export interface Project {
+  id: string;
+  name: string;
+  organisation_id: string;
+  organisation: string;
+  created_at: string;
+  egress: Rules | null;
+  record: boolean;
+}
+
+export interface ErasedProject {
+  id: string;
+  name: string;
+  /** False while the last of its data is deleted in the background. */
+  complete: boolean;
+}
+
+export interface EventTarget {
+  role?: string | null;
+  name?: string | null;
+  tag?: string | null;
+  /** CSS that finds it alone, within its frame. */
+  selector?: string | null;
+  /** Its place among the elements of the same role and name, from 0, if there are several. */
+  nth?: number | null;
+  /** CSS for each frame on the way to it, outermost first. */
+  frames?: Array<string> | null;
+}
+
+export interface InputDetails {
+  type: "click" | "type" | "press" | "select" | "check" | "upload" | "scroll" | "drag";
+  /** What the field held afterwards, or the key that was pressed. A secret is left out. */
+  value?: string | null;
+  /** The options that were chosen, or the names of the files. */
+  values?: Array<string> | null;
+  secret?: boolean | null;
+  checked?: boolean | null;
+  button?: string | null;
+  clickCount?: number | null;
+  modifiers?: Array<string> | null;
+  /** With `y`, where in its frame's viewport the pointer went down, or how far a scroll went. */
+  x?: number | null;
+  y?: number | null;
+  /** Where a drag ended. */
+  to?: EventTarget | null;
+}
+
+export interface RequestDetails {
+  method: string;
+  url: string;
+  /** Chrome's name for the kind of resource, such as `Document` or `Fetch`. */
+  type?: string | null;
+  status?: number | null;
+  statusText?: string | null;
+  mimeType?: string | null;
+  protocol?: string | null;
+  /** Bytes received. */
+  size?: number | null;
+  fromCache?: boolean | null;
+  /** Chrome's own error, such as `net::ERR_CONNECTION_REFUSED`. */
+  failure?: string | null;
+  /** Why the network policy refused it. */
+  refusal?: string | null;
+  requestHeaders?: Record<string, string> | null;
+  responseHeaders?: Record<string, string> | null;
+  requestBody?: string | null;
+  responseBody?: string | null;
+}
+
+export interface ToolDetails {
+  name: string;
+  operation?: string | null;
+  success: boolean;
+  code?: string | null;
+  /** A line for each action that was tried, with its outcome. */
+  actions?: Array<string> | null;
+}
+
+export interface DialogDetails {
+  type: string;
+  message: string;
+  accepted?: boolean | null;
+  value?: string | null;
+}
+
+export interface TimelineEvent {
+  /** As a cursor, it gives the events after this one. */
+  id: string;
+  time: string;
+  kind: "navigation" | "tab" | "input" | "tool" | "console" | "exception" | "request" | "dialog" | "download" | "crash" | "limit" | "session" | "dropped";
+  level: "debug" | "info" | "warning" | "error";
+  /** What happened, in one line. The page may have written it. */
+  text: string;
+  /** Within its kind: a tab `opened` or `closed`, a session's new state, a console method, and so on. */
+  type?: string | null;
+  /** How long before `time` it began. */
+  durationMs?: number | null;
+  /** How many times it happened in a row, or how many events were dropped. */
+  count?: number | null;
+  actor?: "cdp" | "tools" | "computer" | "run" | "person" | "autofill" | null;
+  tabId?: string | null;
+  pageUrl?: string | null;
+  /** Absent for the tab's own document. */
+  source?: "frame" | "worker" | null;
+  /** Where a navigation went, or the address of the download, frame, worker or script. */
+  url?: string | null;
+  stack?: string | null;
+  target?: EventTarget | null;
+  input?: InputDetails | null;
+  request?: RequestDetails | null;
+  tool?: ToolDetails | null;
+  dialog?: DialogDetails | null;
+}
+
+export interface TimelinePage {
+  /** Oldest first. */
+  events: Array<TimelineEvent>;
+  /** Gives what comes after this answer, now or later. */
+  nextCursor?: string | null;
+  /** More events that fit are there already. */
+  hasMore: boolean;
+  /** The session has ended. */
+  ended: boolean;
+  endReason?: "user_requested" | "timeout" | "inactivity_timeout" | "hibernation_expired" | "budget_exceeded" | "browser_crashed" | "node_lost" | null;
+  /** How many of the oldest events made room for newer ones: `routine`, `pages`, `errors` or `actions`. */
+  dropped: Record<string, number>;
+  /** Why the answer is empty, or may be incomplete. */
+  note?: string | null;
 }
 
 export interface Redaction {
@@ -322,15 +549,31 @@ export interface Viewport {
   height?: number;
 }
 
+export interface Described {
+  role?: string | null;
+  name?: string | null;
+  text?: string | null;
+}
+
+export interface Target {
+  role?: string | null;
+  name?: string | null;
+  text?: string | null;
+  within?: string | Described | null;
+}
+
 export interface Wait {
   timeout?: number | null;
   description?: string | null;
   continueOnError?: boolean;
   retries?: number;
   captureAfter?: boolean;
+  selector?: string | Target | null;
+  role?: string | null;
+  name?: string | null;
+  within?: string | Described | null;
   type: "wait";
   duration?: number | null;
-  selector?: string | null;
   condition?: "visible" | "hidden" | "enabled" | "disabled" | "stable";
   text?: string | null;
 }
@@ -346,10 +589,16 @@ export interface Hover {
   continueOnError?: boolean;
   retries?: number;
   captureAfter?: boolean;
-  type: "hover";
-  selector: string;
-  force?: boolean;
+  selector?: string | Target | null;
+  role?: string | null;
+  name?: string | null;
+  within?: string | Described | null;
+  text?: string | null;
   position?: Position | null;
+  x?: number | null;
+  y?: number | null;
+  type: "hover";
+  force?: boolean;
 }
 
 export interface Click {
@@ -358,13 +607,34 @@ export interface Click {
   continueOnError?: boolean;
   retries?: number;
   captureAfter?: boolean;
+  selector?: string | Target | null;
+  role?: string | null;
+  name?: string | null;
+  within?: string | Described | null;
+  text?: string | null;
+  position?: Position | null;
+  x?: number | null;
+  y?: number | null;
   type: "click";
-  selector: string;
   button?: "left" | "right" | "middle";
   clickCount?: number;
   delay?: number;
   force?: boolean;
-  position?: Position | null;
+  modifiers?: Array<"Alt" | "Control" | "Meta" | "Shift">;
+}
+
+export interface Fill {
+  timeout?: number | null;
+  description?: string | null;
+  continueOnError?: boolean;
+  retries?: number;
+  captureAfter?: boolean;
+  selector?: string | Target | null;
+  role?: string | null;
+  name?: string | null;
+  within?: string | Described | null;
+  type: "fill";
+  text: string;
 }
 
 export interface Type {
@@ -373,8 +643,11 @@ export interface Type {
   continueOnError?: boolean;
   retries?: number;
   captureAfter?: boolean;
+  selector?: string | Target | null;
+  role?: string | null;
+  name?: string | null;
+  within?: string | Described | null;
   type: "type";
-  selector: string;
   text: string;
   delay?: number;
   clear?: boolean;
@@ -386,10 +659,14 @@ export interface Press {
   continueOnError?: boolean;
   retries?: number;
   captureAfter?: boolean;
+  selector?: string | Target | null;
+  role?: string | null;
+  name?: string | null;
+  within?: string | Described | null;
+  text?: string | null;
   type: "press";
   key: string;
   modifiers?: Array<"Alt" | "Control" | "Meta" | "Shift">;
-  selector?: string | null;
 }
 
 export interface Select {
@@ -398,8 +675,12 @@ export interface Select {
   continueOnError?: boolean;
   retries?: number;
   captureAfter?: boolean;
+  selector?: string | Target | null;
+  role?: string | null;
+  name?: string | null;
+  within?: string | Described | null;
+  text?: string | null;
   type: "select";
-  selector: string;
   value?: string | null;
   values?: Array<string> | null;
 }
@@ -410,14 +691,19 @@ export interface Scroll {
   continueOnError?: boolean;
   retries?: number;
   captureAfter?: boolean;
+  selector?: string | Target | null;
+  role?: string | null;
+  name?: string | null;
+  within?: string | Described | null;
+  text?: string | null;
   type: "scroll";
   direction?: "up" | "down" | "left" | "right";
   distance?: number;
   smooth?: boolean;
-  selector?: string | null;
-  toElement?: string | null;
+  toElement?: string | Target | null;
   x?: number | null;
   y?: number | null;
+  at?: Position | null;
 }
 
 export interface Navigate {
@@ -440,17 +726,52 @@ export interface Back {
   type: "back";
 }
 
+export interface Forward {
+  timeout?: number | null;
+  description?: string | null;
+  continueOnError?: boolean;
+  retries?: number;
+  captureAfter?: boolean;
+  type: "forward";
+}
+
+export interface Reload {
+  timeout?: number | null;
+  description?: string | null;
+  continueOnError?: boolean;
+  retries?: number;
+  captureAfter?: boolean;
+  type: "reload";
+}
+
+export interface Resize {
+  timeout?: number | null;
+  description?: string | null;
+  continueOnError?: boolean;
+  retries?: number;
+  captureAfter?: boolean;
+  type: "resize";
+  width: number;
+  height: number;
+}
+
 export interface Screenshot {
   timeout?: number | null;
   description?: string | null;
   continueOnError?: boolean;
   retries?: number;
   captureAfter?: boolean;
+  selector?: string | Target | null;
+  role?: string | null;
+  name?: string | null;
+  within?: string | Described | null;
+  text?: string | null;
   type: "screenshot";
-  selector?: string | null;
   fullPage?: boolean;
   format?: "png" | "jpeg";
   quality?: number;
+  fit?: boolean;
+  refs?: boolean;
 }
 
 export interface TakeSnapshot {
@@ -466,6 +787,36 @@ export interface TakeSnapshot {
   retries?: number;
   captureAfter?: boolean;
   type: "snapshot";
+}
+
+export interface ReadValue {
+  timeout?: number | null;
+  description?: string | null;
+  continueOnError?: boolean;
+  retries?: number;
+  captureAfter?: boolean;
+  selector?: string | Target | null;
+  role?: string | null;
+  name?: string | null;
+  within?: string | Described | null;
+  text?: string | null;
+  type: "readValue";
+}
+
+export interface ReadTable {
+  timeout?: number | null;
+  description?: string | null;
+  continueOnError?: boolean;
+  retries?: number;
+  captureAfter?: boolean;
+  selector?: string | Target | null;
+  role?: string | null;
+  name?: string | null;
+  within?: string | Described | null;
+  text?: string | null;
+  type: "readTable";
+  maxRows?: number;
+  startRow?: number;
 }
 
 export interface ExecuteJavaScript {
@@ -501,15 +852,38 @@ export interface SwitchTab {
   tab: string;
 }
 
+export interface ListTabs {
+  timeout?: number | null;
+  description?: string | null;
+  continueOnError?: boolean;
+  retries?: number;
+  captureAfter?: boolean;
+  type: "tabs";
+}
+
+export interface CloseTab {
+  timeout?: number | null;
+  description?: string | null;
+  continueOnError?: boolean;
+  retries?: number;
+  captureAfter?: boolean;
+  type: "closeTab";
+  tab?: string | null;
+}
+
 export interface Upload {
   timeout?: number | null;
   description?: string | null;
   continueOnError?: boolean;
   retries?: number;
   captureAfter?: boolean;
+  selector?: string | Target | null;
+  role?: string | null;
+  name?: string | null;
+  within?: string | Described | null;
+  text?: string | null;
   type: "upload";
   files: Array<string>;
-  selector?: string | null;
 }
 
 export interface Drag {
@@ -518,17 +892,33 @@ export interface Drag {
   continueOnError?: boolean;
   retries?: number;
   captureAfter?: boolean;
+  selector?: string | Target | null;
+  role?: string | null;
+  name?: string | null;
+  within?: string | Described | null;
+  text?: string | null;
+  position?: Position | null;
+  x?: number | null;
+  y?: number | null;
   type: "drag";
-  selector: string;
-  to?: string | null;
+  to?: string | Target | Position | null;
   by?: Position | null;
+  delay?: number;
+  modifiers?: Array<"Alt" | "Control" | "Meta" | "Shift">;
+}
+
+export interface InlineFile {
+  /** Its path among the session's files, such as cv.pdf or photos/a.png. */
+  name: string;
+  text?: string | null;
+  base64?: string | null;
 }
 
 export interface BrowserSessionCall {
   respect_robots?: boolean;
   redact_pii?: boolean | Redaction;
   max_inline_chars?: number | null;
-  operation: "open" | "snapshot" | "act" | "read" | "screenshot" | "close" | "list" | "handoff" | "wait_handoff" | "cancel_handoff";
+  operation: "open" | "snapshot" | "act" | "read" | "screenshot" | "close" | "list" | "handoff" | "wait_handoff" | "cancel_handoff" | "timeline" | "download";
   /** For all but open and list. */
   session_id?: string | null;
   /** open: the page to load. Optional with a name. */
@@ -537,6 +927,8 @@ export interface BrowserSessionCall {
   name?: string | null;
   /** open: a saved login. */
   profile_id?: string | null;
+  /** open: shared lets many sessions use that login. */
+  profile_mode?: "default" | "shared";
   /** open: logins that placeholders may name. */
   credential_ids?: Array<string>;
   /** open: seconds that the session may live. */
@@ -545,22 +937,36 @@ export interface BrowserSessionCall {
   activity_ttl?: number | null;
   viewport?: Viewport | null;
   stealth?: boolean;
-  /** ms for each navigation and, if it is sent, each action. wait_handoff: ms to wait. */
+  /** open: keep a recording. The project sets the default. */
+  record?: boolean | null;
+  /** open: false keeps no timeline of the session. */
+  timeline?: boolean | null;
+  /** open: keep the bodies of requests in the timeline too. */
+  timeline_bodies?: boolean;
+  /** open: keep a video of what the browser shows. */
+  video?: boolean;
+  /** ms for each navigation and, if sent, each action. wait_handoff, download: ms to wait. */
   timeout?: number;
+  /** open, act: answer a snapshot too, or its changes. It takes a snapshot's fields. */
+  snapshot?: boolean | "changes";
   /** snapshot: false adds the page's text. */
   interactive_only?: boolean;
   max_nodes?: number;
-  /** snapshot: only nodes with this text. */
+  /** snapshot, timeline: only what has this text. */
   query?: string | null;
   /** snapshot: only what is inside this ref. */
   within?: string | null;
-  /** snapshot: go on from a truncated one. */
+  /** snapshot, timeline: go on from an earlier one. */
   cursor?: string | null;
   /** snapshot: only what differs from the last one. */
   changes?: boolean;
   /** act: a selector is a ref such as @e1, or CSS. */
-  actions?: Array<Wait | Hover | Click | Type | Press | Select | Scroll | Navigate | Back | Screenshot | TakeSnapshot | ExecuteJavaScript | AnswerDialog | SwitchTab | Upload | Drag>;
+  actions?: Array<Wait | Hover | Click | Fill | Type | Press | Select | Scroll | Navigate | Back | Forward | Reload | Resize | Screenshot | TakeSnapshot | ReadValue | ReadTable | ExecuteJavaScript | AnswerDialog | SwitchTab | ListTabs | CloseTab | Upload | Drag>;
   continue_on_error?: boolean;
+  /** act: stored first, for upload actions. */
+  files?: Array<InlineFile>;
+  /** download: a path or a download's ID. By default, the newest. */
+  file?: string | null;
   /** read */
   formats?: Array<"markdown" | "html" | "text" | "json">;
   /** read */
@@ -568,12 +974,20 @@ export interface BrowserSessionCall {
   full_page?: boolean;
   format?: "png" | "jpeg";
   quality?: number;
+  /** screenshot: draw the refs on it. */
+  refs?: boolean;
+  /** screenshot: shrink it to what models take. */
+  fit?: boolean;
   /** screenshot: only this element. */
   selector?: string | null;
   /** handoff: what the person should do. */
   reason?: string | null;
   /** handoff: seconds that they have. */
   expires_in?: number | null;
+  /** timeline: the events of this level and above. */
+  level?: "debug" | "info" | "warning" | "error" | null;
+  /** timeline: the events of these kinds. */
+  kinds?: Array<"navigation" | "tab" | "input" | "tool" | "console" | "exception" | "request" | "dialog" | "download" | "crash" | "limit" | "session" | "dropped">;
 }
 
 export interface Extraction {
@@ -618,7 +1032,7 @@ export interface ScrapeWithActionsCall {
   redact_pii?: boolean | Redaction;
   max_inline_chars?: number | null;
   url: string;
-  actions: Array<Wait | Hover | Click | Type | Press | Select | Scroll | Navigate | Back | Screenshot | TakeSnapshot | ExecuteJavaScript | AnswerDialog | SwitchTab | Upload | Drag>;
+  actions: Array<Wait | Hover | Click | Fill | Type | Press | Select | Scroll | Navigate | Back | Forward | Reload | Resize | Screenshot | TakeSnapshot | ReadValue | ReadTable | ExecuteJavaScript | AnswerDialog | SwitchTab | ListTabs | CloseTab | Upload | Drag>;
   formats?: Array<"markdown" | "html" | "text" | "json">;
   continueOnActionError?: boolean;
   /** Times to replay a failed chain from the start. */
@@ -638,6 +1052,11 @@ export interface QueryFormat {
   mode?: "extractive" | "model";
 }
 
+export interface Awaited {
+  text?: string | null;
+  selector?: string | null;
+}
+
 export interface ScrapeCall {
   respect_robots?: boolean;
   redact_pii?: boolean | Redaction;
@@ -645,6 +1064,8 @@ export interface ScrapeCall {
   url: string;
   formats?: Array<"markdown" | "html" | "rawHtml" | "text" | "links" | "metadata" | "screenshot" | "json-schema" | QueryFormat>;
   onlyMainContent?: boolean;
+  /** Text or a CSS selector that must be visible before the page is read. */
+  wait_for?: string | Awaited | null;
   escalate?: boolean;
   escalate_engine?: "playwright" | "camoufox";
 }
@@ -668,6 +1089,8 @@ export interface ReadResultCall {
 export interface RunOptions {
   /** The identity to work as. If a browser holds the profile, the run works in that browser. */
   profile_id?: string | null;
+  /** `shared` gives the run a browser of its own, which shares the profile with others. */
+  profile_mode?: "default" | "shared";
   /** A session to work in. By default the run gets a browser of its own. */
   browser_id?: string | null;
   /** Logins that the agent may type without seeing them. */
@@ -679,4 +1102,14 @@ export interface RunOptions {
   max_steps?: number | null;
   /** In seconds, not counting time spent waiting for a person. */
   timeout?: number | null;
+  /** Keep a recording of the run's browser. By default, as the project has chosen. */
+  record?: boolean | null;
+  /** False keeps no timeline of the run's browser. */
+  timeline?: boolean | null;
+  /** Keep the bodies of requests and responses in the timeline too. */
+  timeline_bodies?: boolean;
+  /** Keep a video of what the browser shows. */
+  video?: boolean;
+  /** False lets the agent visit pages that robots.txt disallows. */
+  respect_robots?: boolean;
 }

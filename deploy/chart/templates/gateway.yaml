@@ -37,7 +37,29 @@ spec:
           # Requests keep coming until every proxy has heard that this pod is leaving.
           lifecycle:
             preStop: { sleep: { seconds: 5 } }
+        {{- if .Values.gateway.watchPeers }}
+        - name: watch
+          {{- include "tabyard.image" . | nindent 10 }}
+          command: [tini, --, python, -IS, /watch/watch_gateways.py]
+          args: ["app.kubernetes.io/instance={{ .Release.Name }},app.kubernetes.io/name=tabyard,app.kubernetes.io/component=gateway"]
+          env: [{ name: POD_NAMESPACE, value: {{ quote .Release.Namespace }} }]
+          resources:
+            requests: { cpu: 5m, memory: 24Mi }
+            limits: { memory: 96Mi }
+          securityContext: {{- include "tabyard.unprivileged" . | nindent 12 }}
+          volumeMounts:
+            - { name: watch, mountPath: /watch, readOnly: true }
+            - { name: account, mountPath: /account, readOnly: true }
+        {{- end }}
       volumes:
+        {{- if .Values.gateway.watchPeers }}
+        - { name: watch, configMap: { name: {{ include "tabyard.name" . }}-watch } }
+        - name: account
+          projected:
+            sources:
+              - serviceAccountToken: { path: token }
+              - configMap: { name: kube-root-ca.crt }
+        {{- end }}
         - { name: data, emptyDir: {} }
         - { name: scratch, emptyDir: {} }
         {{- with .Values.tls.existingSecret }}

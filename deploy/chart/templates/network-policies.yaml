@@ -12,6 +12,10 @@ spec:
     - ports: [{ port: 7420 }]
       {{- if .clients }}
       from: {{ concat .clients .monitoring | toJson }}
+    - ports: [{ port: 7420 }]
+      from:
+        - podSelector:
+            matchLabels: {{- include "tabyard.labels" (list $ "gateway") | nindent 14 }}
       {{- end }}
 ---
 apiVersion: networking.k8s.io/v1

@@ -1,4 +1,4 @@
-"""Who may do what.
+"""Organisations, projects, keys and members, and what each is allowed to do.
 
 An *organisation* holds *projects*, and a project owns sessions, files and *keys*. A key's *scopes*
 say what it may do in its project. An *operator's* key also manages organisations and projects, and

@@ -1,4 +1,4 @@
-"""Who changed access, limits or secrets, and when."""
+"""Writes and reads the audit log of changes to access, limits and secrets."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -17,10 +17,14 @@ class Entry:
     organisation_id: str
     project_id: str | None
     actor: str
-    """A member's email address, or a key's ID."""
+    """A member's email address, a key's ID, or `SERVER`."""
     action: str
     subject: str
     at: datetime
+
+
+SERVER = "server"
+"""The actor of what no key or member asked for."""
 
 
 class Audit:
@@ -28,19 +32,15 @@ class Audit:
         self._database = database
 
     async def record(self, caller: Caller, action: str, subject: str) -> None:
-        """`action` is like `key.revoked`. `subject` must hold no secret."""
-        await self.add(
-            caller.organisation_id, caller.member or caller.key_id, action, subject, caller.project_id
-        )
+        """Adds an entry to the audit log. `action` is like `key.revoked`. `subject` must hold no secret."""
+        await self.add(caller.organisation_id, caller.actor, action, subject, caller.project_id)
 
     async def add(
         self, organisation_id: str, actor: str, action: str, subject: str, project_id: str | None = None
     ) -> None:
         entry = {"actor": actor, "action": action, "subject": subject, "at": now()}
-        async with self._database.transaction(alone=False) as transaction:
-            await transaction.execute(
-                insert(audit_log).values(organisation_id=organisation_id, project_id=project_id, **entry)
-            )
+        statement = insert(audit_log).values(organisation_id=organisation_id, project_id=project_id, **entry)
+        await self._database.record("audit entry", statement)
 
     async def page(self, organisation_id: str, before: int | None, limit: int) -> list[Entry]:
         """Newest first."""

@@ -1,6 +1,6 @@
-"""The holder of a good key, and what it may do."""
+"""Describes an authenticated caller: its key, its project and its scopes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
@@ -37,11 +37,29 @@ class Caller:
     """The email address of the person who acts through the dashboard."""
     rate_limit: int | None = None
     """Its organisation's own limit on requests a minute."""
+    # These two are not sent to a node, which gives out no links.
+    link_holder: str = field(default="", metadata={"exclude": True})
+    """What the links that it is given name, so that they can be withdrawn."""
+    shares_links: bool = field(default=False, metadata={"exclude": True})
+    """Release 0.1.0 made the key, and gave every key the same links."""
 
     @property
     def governs_organisation(self) -> bool:
-        """With the admin scope, it may then act beyond its own project."""
+        """Whether the caller stands for its whole organisation.
+
+        With the admin scope, it may then act beyond its own project.
+        """
         return self.operator or self.member is not None
+
+    @property
+    def actor(self) -> str:
+        """How the audit log names it."""
+        return self.member or self.key_id
+
+    @property
+    def logged(self) -> dict[str, str]:
+        """How log lines name its project."""
+        return {"project": self.project_name, "project_id": self.project_id}
 
     def can(self, scope: Scope) -> bool:
         return scope in self.scopes

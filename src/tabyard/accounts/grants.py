@@ -1,4 +1,4 @@
-"""What a new key may be given. The one rule: never more than the key that asks for it has."""
+"""Decides a new key's scopes and limits, which never exceed those of the key that asks for it."""
 
 from collections.abc import Collection
 from dataclasses import dataclass

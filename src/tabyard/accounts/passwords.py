@@ -2,7 +2,7 @@
 
 import asyncio
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import timedelta
 from typing import TypeVar
 
@@ -12,7 +12,7 @@ from sqlalchemy import delete, func, insert, select
 
 from tabyard.core.errors import INVALID_REQUEST, ErrorCode
 from tabyard.core.ids import now
-from tabyard.store.database import Database
+from tabyard.store.database import GLOBAL_LOCK, Database
 from tabyard.store.keyring import Keyring
 from tabyard.store.tables.members import password_attempts as attempts
 
@@ -40,38 +40,51 @@ class Passwords:
         return await self._in_turn(lambda: self._hasher.hash(_normal(password)))
 
     async def attempt(self, email: str, password: str, hashes: list[str]) -> list[str]:
-        """Those of `hashes` that the password fits. With none to try, it takes as long as with one."""
+        """Those of `hashes` that the password fits. With none to try, it takes as long as with one.
+
+        Guesses are counted for each hash. So a new password starts afresh, and knowing or resetting the
+        address's password in one organisation buys no more guesses in another.
+        """
         self._check_room()
-        await self._count(email)
-        if not hashes:
+        subjects = {each: self._keyring.sign("password attempt", email, each) for each in hashes or [""]}
+        waits = await self._count(subjects.values())
+        allowed = [each for each, subject in subjects.items() if subject not in waits]
+        if allowed and not hashes:
             await self._in_turn(lambda: self._hasher.hash(_normal(password)))
-        fitting = await self._in_turn(lambda: [each for each in hashes if self._fits(each, password)])
-        # Knowing the address's password in one organisation must not buy more guesses in another.
-        if fitting and fitting == hashes:
-            async with self._database.transaction() as transaction:
-                await transaction.execute(delete(attempts).where(attempts.c.subject == self._subject(email)))
+        fitting = await self._in_turn(
+            lambda: [each for each in allowed if each and self._fits(each, password)]
+        )
+        if fitting:
+            async with self._database.transaction(lock=GLOBAL_LOCK) as transaction:
+                known = attempts.c.subject.in_([subjects[each] for each in fitting])
+                await transaction.execute(delete(attempts).where(known))
+        elif waits:
+            wait = max(waits.values())
+            message = f"Too many attempts for this address. Try again in {wait // 60 + 1:g} min."
+            raise SIGN_IN_THROTTLED(message, retry_after=wait)
         return fitting
 
     async def sweep(self) -> None:
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(lock=GLOBAL_LOCK) as transaction:
             await transaction.execute(delete(attempts).where(attempts.c.at <= now() - _WINDOW))
 
-    async def _count(self, email: str) -> None:
-        """Before the password is looked at, so that racing guesses count too."""
-        subject = self._subject(email)
-        recent = select(func.count(), func.min(attempts.c.at)).where(
-            attempts.c.subject == subject, attempts.c.at > now() - _WINDOW
-        )
-        async with self._database.transaction() as transaction:
-            count, oldest = (await transaction.execute(recent)).one()
-            if count >= MAX_ATTEMPTS:
-                wait = (oldest + _WINDOW - now()).total_seconds()
-                message = f"Too many attempts for this address. Try again in {wait // 60 + 1:g} min."
-                raise SIGN_IN_THROTTLED(message, retry_after=wait)
-            await transaction.execute(insert(attempts).values(subject=subject, at=now()))
+    async def _count(self, subjects: Collection[str]) -> dict[str, float]:
+        """Answers the seconds to wait for those that have no attempt left, and uses one of the others'.
 
-    def _subject(self, email: str) -> str:
-        return self._keyring.sign("password attempt", email)
+        It comes before the password is looked at, so that racing guesses count too.
+        """
+        used_up = (
+            select(attempts.c.subject, func.min(attempts.c.at).label("oldest"))
+            .where(attempts.c.subject.in_(list(subjects)), attempts.c.at > now() - _WINDOW)
+            .group_by(attempts.c.subject)
+            .having(func.count() >= MAX_ATTEMPTS)
+        )
+        async with self._database.transaction(lock=GLOBAL_LOCK) as transaction:
+            rows = await transaction.execute(used_up)
+            waits = {row.subject: (row.oldest + _WINDOW - now()).total_seconds() for row in rows}
+            for subject in set(subjects) - waits.keys():
+                await transaction.execute(insert(attempts).values(subject=subject, at=now()))
+        return waits
 
     def _fits(self, hashed: str, password: str) -> bool:
         try:

@@ -1,28 +1,34 @@
-"""Organisations and their projects."""
+"""Creates, finds and changes organisations and their projects."""
 
+import contextlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Select, insert, select, update
+from sqlalchemy import Select, bindparam, insert, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from tabyard.accounts.audit import Audit
-from tabyard.accounts.callers import Caller, Scope
+from tabyard.accounts.callers import FORBIDDEN, Caller, Scope
+from tabyard.accounts.roles import Member
 from tabyard.core.errors import CONFLICT, INVALID_REQUEST, NOT_FOUND, TabyardError
 from tabyard.core.ids import new_id, now
 from tabyard.core.spec import Rules
-from tabyard.store.database import Database
+from tabyard.store.database import GLOBAL_LOCK, Database
 from tabyard.store.tables.accounts import organisations, projects
 
 _PROJECTS = (
-    select(projects, organisations.c.name.label("organisation"))
+    select(*projects.c["id", "name", "organisation_id", "created_at", "egress", "record"])
+    .add_columns(organisations.c.name.label("organisation"))
     .join(organisations)
     .order_by(projects.c.created_at, projects.c.id)
 )
+_BY_ID = _PROJECTS.where(projects.c.id == bindparam("project"))
+NOT_ERASED = projects.c.erased_at.is_(None)
+MAX_MADE_BY_OWNERS = 100
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,8 @@ class Project:
     organisation: str
     created_at: datetime
     egress: Rules | None = None
+    record: bool = False
+    """Whether a session is recorded when its request does not say."""
 
 
 class Projects:
@@ -59,10 +67,10 @@ class Projects:
 
     async def visible(self, caller: Caller) -> list[Project]:
         query = _PROJECTS if caller.operator else _PROJECTS.where(projects.c.id == caller.project_id)
-        return await self._found(query)
+        return await self._found(query.where(NOT_ERASED))
 
     async def get(self, project_id: str) -> Project:
-        (project,) = await self._found(_PROJECTS.where(projects.c.id == project_id))
+        (project,) = await self._found(_BY_ID, project=project_id)
         return project
 
     async def organisation(self, caller: Caller, reference: str | None = None) -> Organisation:
@@ -77,19 +85,37 @@ class Projects:
         caller.require(Scope.ADMIN)
         project = await self.find(caller, reference)
         if changes:
-            async with self._database.transaction() as transaction:
+            async with self._database.transaction(lock=GLOBAL_LOCK) as transaction:
                 await transaction.execute(update(projects).where(projects.c.id == project.id), changes)
-        await self._audit.add(
-            project.organisation_id, caller.key_id, "project.changed", project.name, project.id
-        )
+            subject = f"{project.name}: {', '.join(sorted(changes))}"
+            await self._audit.add(
+                project.organisation_id, caller.actor, "project.changed", subject, project.id
+            )
+        return await self.get(project.id)
+
+    async def rename(self, caller: Caller, reference: str, name: str) -> Project:
+        caller.require(Scope.ADMIN)
+        if not caller.governs_organisation:
+            raise FORBIDDEN("Only an operator's key, or an owner in the dashboard, may rename a project.")
+        project = await self.find(caller, reference)
+        if name == project.name:
+            return project
+        with _unique(project.organisation, name):
+            async with self._database.transaction(lock=GLOBAL_LOCK) as transaction:
+                await transaction.execute(
+                    update(projects).filter_by(id=project.id).where(NOT_ERASED), {"name": name}
+                )
+        self._on_limits_changed()  # Remembered callers hold the name too.
+        change = f"{project.name} to {name}"
+        await self._audit.add(project.organisation_id, caller.actor, "project.renamed", change, project.id)
         return await self.get(project.id)
 
     async def change_organisation(self, caller: Caller, reference: str, **changes: Any) -> Organisation:
-        """`limits` are laid over those that it has, and None removes one."""
+        """Changes an organisation. `limits` are laid over those that it has, and None removes one."""
         caller.require_operator()
         organisation = await self.organisation(caller, reference)
         this = organisations.c.id == organisation.id
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(lock=GLOBAL_LOCK) as transaction:
             if "limits" in changes:
                 had = (await transaction.execute(select(organisations.c.limits).where(this))).scalar_one()
                 limits = had | changes["limits"]
@@ -109,7 +135,7 @@ class Projects:
         )
         if not caller.operator:
             query = query.where(projects.c.id == caller.project_id)
-        found = await self._found(query)
+        found = await self._found(query.where(NOT_ERASED))
         if not found:
             raise no_such_project()
         if len(found) > 1:
@@ -120,27 +146,52 @@ class Projects:
     async def create_organisation(self, caller: Caller, name: str) -> Organisation:
         caller.require_operator()
         try:
-            async with self._database.transaction() as transaction:
-                return await add_organisation(transaction, name)
+            async with self._database.transaction(lock=GLOBAL_LOCK) as transaction:
+                made = await add_organisation(transaction, name)
         except IntegrityError:
             raise CONFLICT(f"There is already an organisation named {name}.", param="name") from None
+        await self._audit.add(made.id, caller.actor, "organisation.created", name)
+        return made
 
     async def create(self, caller: Caller, name: str, organisation: str | None = None) -> Project:
-        """`organisation` is a name or an ID, and is the caller's by default."""
+        """Creates a project. `organisation` is a name or an ID, and is the caller's by default."""
         caller.require_operator()
         owner = await self.organisation(caller, organisation)
-        try:
-            async with self._database.transaction() as transaction:
-                return await add_project(transaction, owner, name)
-        except IntegrityError:
-            message = f"The organisation {owner.name} already has a project named {name}."
-            raise CONFLICT(message, param="name") from None
+        return await self._add(owner, name, caller.key_id)
 
-    async def _found(self, query: Select[Any]) -> list[Project]:
+    async def create_as(self, member: Member, name: str) -> Project:
+        member.require_owner()
+        own = await self._found(
+            _PROJECTS.where(projects.c.organisation_id == member.organisation_id, NOT_ERASED)
+        )
+        if len(own) >= MAX_MADE_BY_OWNERS:
+            raise CONFLICT(
+                f"Your organisation has {len(own)} projects. Erase one, or ask the server's operator."
+            )
+        (row,) = await self._database.rows(select(organisations).filter_by(id=member.organisation_id))
+        return await self._add(Organisation(**row._asdict()), name, member.email)
+
+    async def _add(self, owner: Organisation, name: str, actor: str) -> Project:
+        with _unique(owner.name, name):
+            async with self._database.transaction(lock=GLOBAL_LOCK) as transaction:
+                made = await add_project(transaction, owner, name)
+        await self._audit.add(owner.id, actor, "project.created", name, made.id)
+        return made
+
+    async def _found(self, query: Select[Any], **parameters: object) -> list[Project]:
         return [
             replace(Project(**row._asdict()), egress=row.egress and Rules.model_validate(row.egress))
-            for row in await self._database.rows(query)
+            for row in await self._database.rows(query, **parameters)
         ]
+
+
+@contextlib.contextmanager
+def _unique(organisation: str, name: str) -> Iterator[None]:
+    try:
+        yield
+    except IntegrityError:
+        message = f"The organisation {organisation} already has a project named {name}."
+        raise CONFLICT(message, param="name") from None
 
 
 def no_such_project(param: str | None = None) -> TabyardError:

@@ -1,4 +1,4 @@
-"""An organisation's keys to hosted providers, and each project's choice among them."""
+"""Stores an organisation's keys to hosted providers, and each project's choice among them."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,10 +7,11 @@ from datetime import datetime
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from sqlalchemy import Row, delete, insert, select
+from sqlalchemy import Row, bindparam, delete, insert, select
 from sqlalchemy.exc import IntegrityError
 
 from tabyard.accounts.callers import FORBIDDEN, Caller, Scope
+from tabyard.accounts.projects import NOT_ERASED
 from tabyard.accounts.service import Accounts
 from tabyard.core.errors import CONFLICT, INVALID_REQUEST, NOT_AVAILABLE, NOT_FOUND, ErrorCode, TabyardError
 from tabyard.core.ids import new_id, now
@@ -18,7 +19,7 @@ from tabyard.core.providers import OWN_BROWSERS, ProviderAccount
 from tabyard.egress.network import UNREACHABLE
 from tabyard.hosts.providers.api import ProviderError
 from tabyard.hosts.providers.catalog import ADAPTERS, Adapters
-from tabyard.store.database import Database, upsert
+from tabyard.store.database import GLOBAL_LOCK, Database, upsert
 from tabyard.store.keyring import Keyring
 from tabyard.store.tables.accounts import projects
 from tabyard.store.tables.providers import provider_choices, provider_keys
@@ -27,6 +28,11 @@ PROVIDER_MISSING = ErrorCode("provider_missing", 409, "The project's provider ke
 Verdict = Literal["ok", "invalid", "unreachable"]
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
 _TOKEN = re.compile(r"[!-~]{1,4096}")
+_CHOSEN = (
+    select(provider_choices.c.name.label("chosen_name"), provider_keys)
+    .outerjoin_from(provider_choices, provider_keys, provider_keys.c.id == provider_choices.c.key_id)
+    .where(provider_choices.c.project_id == bindparam("project"))
+)
 
 
 @dataclass(frozen=True)
@@ -92,7 +98,7 @@ class Providers:
             "created_at": now(),
         }
         try:
-            async with self._database.transaction() as transaction:
+            async with self._database.transaction(lock=GLOBAL_LOCK) as transaction:
                 made = (
                     await transaction.execute(insert(provider_keys).values(row).returning(provider_keys))
                 ).one()
@@ -106,14 +112,16 @@ class Providers:
         row = await self._managed(caller, name)
         if not caller.governs_organisation and row.project_ids != [caller.project_id]:
             raise FORBIDDEN("Other projects share this key, so this key's admin scope cannot remove it.")
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(lock=GLOBAL_LOCK) as transaction:
             await transaction.execute(delete(provider_keys).where(provider_keys.c.id == row.id))
         await self._accounts.audit.record(caller, "provider.removed", name)
         return _key(row, await self._project_names(caller))
 
     async def test(self, caller: Caller, name: str) -> tuple[Verdict, str | None]:
+        account = self._account(await self._managed(caller, name))
+        await self._accounts.audit.record(caller, "provider.tested", name)
         try:
-            async with self._adapters.use(self._account(await self._managed(caller, name))) as adapter:
+            async with self._adapters.use(account) as adapter:
                 await adapter.test()
         except ProviderError as error:
             return ("invalid" if error.status in (401, 403) else "unreachable"), error.message
@@ -126,7 +134,7 @@ class Providers:
     async def choose(self, caller: Caller, name: str) -> Choice:
         caller.require(Scope.ADMIN)
         row = None if name in OWN_BROWSERS else await self._usable(caller, name, "provider")
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(lock=GLOBAL_LOCK) as transaction:
             if row:
                 chosen = {"key_id": row.id, "name": row.name}
                 await upsert(
@@ -165,11 +173,7 @@ class Providers:
         return await self._database.rows(select(provider_keys).where(own).order_by(provider_keys.c.name))
 
     async def _chosen(self, project_id: str) -> Row[Any] | None:
-        return await self._database.row(
-            select(provider_choices.c.name.label("chosen_name"), provider_keys)
-            .outerjoin_from(provider_choices, provider_keys, provider_keys.c.id == provider_choices.c.key_id)
-            .where(provider_choices.c.project_id == project_id)
-        )
+        return await self._database.row(_CHOSEN, project=project_id)
 
     async def _usable(self, caller: Caller, name: str, param: str) -> Row[Any]:
         row = next((row for row in await self._rows(caller) if row.name == name), None)
@@ -188,7 +192,7 @@ class Providers:
 
     async def _project_names(self, caller: Caller) -> dict[str, str]:
         rows = await self._database.rows(
-            select(projects).where(projects.c.organisation_id == caller.organisation_id)
+            select(projects).where(projects.c.organisation_id == caller.organisation_id, NOT_ERASED)
         )
         return {row.id: row.name for row in rows}
 

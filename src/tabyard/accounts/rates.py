@@ -1,4 +1,4 @@
-"""The limit on requests a minute."""
+"""Enforces the limit on requests a minute."""
 
 import time
 

@@ -1,12 +1,12 @@
-"""The way back in for an operator who has lost their key, but can still write to the database."""
+"""Adds an operator key straight to the database, for an operator who has lost theirs."""
 
 from pathlib import Path
 
-from tabyard.accounts.audit import Audit
+from tabyard.accounts.audit import SERVER, Audit
 from tabyard.accounts.grants import ALL_SCOPES, Grant
 from tabyard.accounts.keys import KEYS, add_key, new_secret
 from tabyard.core.errors import SetupError
-from tabyard.store.database import Database
+from tabyard.store.database import GLOBAL_LOCK, Database
 from tabyard.store.rows import installed
 from tabyard.store.tables.accounts import keys
 
@@ -20,8 +20,8 @@ async def add_operator_key(location: Path | str) -> str:
         if first is None:
             raise SetupError("This installation has no key yet. `tabyard serve` makes the first one.")
         secret, grant = new_secret(), Grant(first.project_id, ALL_SCOPES, operator=True)
-        async with database.transaction() as transaction:
-            key_id = await add_key(transaction, "recovered", secret, grant)
+        async with database.transaction(lock=GLOBAL_LOCK) as transaction:
+            key_id = await add_key(transaction, "recovered", secret, grant, SERVER)
         subject = f"recovered ({key_id})"
-        await Audit(database).add(first.organisation_id, "server", "key.created", subject, first.project_id)
+        await Audit(database).add(first.organisation_id, SERVER, "key.created", subject, first.project_id)
     return secret

@@ -1,16 +1,17 @@
-"""A member, and what each role may do."""
+"""Defines a member of an organisation, and what each role may do."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import Row, select
+from sqlalchemy.ext.asyncio import AsyncConnection
 
-from tabyard.accounts.callers import FORBIDDEN, Scope
+from tabyard.accounts.callers import FORBIDDEN, Caller, Scope
 from tabyard.accounts.grants import ALL_SCOPES, DEFAULT_SCOPES
-from tabyard.core.errors import INVALID_REQUEST
+from tabyard.core.errors import INVALID_REQUEST, NOT_FOUND
 from tabyard.store.tables.accounts import organisations
 from tabyard.store.tables.members import members
 
@@ -27,6 +28,9 @@ class Role(StrEnum):
     def scopes(self) -> frozenset[Scope]:
         return DEFAULT_SCOPES if self is Role.MEMBER else ALL_SCOPES
 
+    def is_below(self, other: "Role") -> bool:
+        return list(Role).index(self) > list(Role).index(other)
+
 
 @dataclass(frozen=True)
 class Member:
@@ -37,11 +41,14 @@ class Member:
     role: Role
     created_at: datetime
     signed_in_at: datetime | None
+    link_holder: str = field(metadata={"exclude": True})
+    """What the links that they are given name. It changes when those are withdrawn."""
 
     @classmethod
     def of(cls, row: Row[Any]) -> "Member":
         columns = row._asdict()
         del columns["password_hash"]
+        columns["link_holder"] = row.link_holder or row.id
         columns["role"] = Role(row.role)
         return cls(**columns)
 
@@ -60,6 +67,31 @@ class Member:
     def require_admin(self) -> None:
         if not self.is_admin:
             raise FORBIDDEN("Only an owner or an admin may do this.")
+
+
+@dataclass(frozen=True)
+class Manager:
+    """Someone who may manage an organisation's members: one of its owners, or the operator."""
+
+    organisation_id: str
+    actor: str
+
+    @classmethod
+    def owner(cls, member: Member) -> "Manager":
+        member.require_owner()
+        return cls(member.organisation_id, member.email)
+
+    @classmethod
+    def operator(cls, caller: Caller, organisation_id: str) -> "Manager":
+        caller.require_operator()
+        return cls(organisation_id, caller.key_id)
+
+
+async def find_member(transaction: AsyncConnection, manager: Manager, member_id: str) -> Member:
+    query = MEMBERS.where(members.c.organisation_id == manager.organisation_id, members.c.id == member_id)
+    if row := (await transaction.execute(query)).first():
+        return Member.of(row)
+    raise NOT_FOUND("The organisation has no such member. They may have been removed.")
 
 
 def checked_email(text: str) -> str:

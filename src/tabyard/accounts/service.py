@@ -1,4 +1,4 @@
-"""Turns a secret into a caller, and tells the rest of the server when a key stops working."""
+"""Authenticates API keys, and tells the rest of the server when a key stops working."""
 
 import asyncio
 import re
@@ -8,16 +8,18 @@ from dataclasses import replace
 import structlog
 from sqlalchemy import select
 
-from tabyard.accounts.audit import Audit
+from tabyard.accounts.audit import SERVER, Audit
 from tabyard.accounts.callers import UNAUTHORIZED, Caller, Scope
 from tabyard.accounts.grants import ALL_SCOPES, Grant
 from tabyard.accounts.keys import KEYS, Keys, add_key, digest, new_secret
+from tabyard.accounts.links import LinkHolders
 from tabyard.accounts.projects import Projects, add_organisation, add_project
 from tabyard.accounts.rates import RateLimit
+from tabyard.accounts.revocations import Revocations
 from tabyard.core.errors import SetupError
 from tabyard.core.ids import now
 from tabyard.core.settings import Settings
-from tabyard.store.database import Database
+from tabyard.store.database import GLOBAL_LOCK, Database
 from tabyard.store.tables.accounts import keys, organisations, projects
 
 log = structlog.get_logger()
@@ -27,7 +29,9 @@ class Accounts:
     def __init__(self, database: Database, settings: Settings) -> None:
         self.projects = Projects(database, self._forget_callers)
         self.audit = Audit(database)
-        self.keys = Keys(database, self._end_keys)
+        self.keys = Keys(database)
+        self.link_holders = LinkHolders(database)
+        self.revocations = Revocations(database, self.keys, self.link_holders, self.end_keys)
         self._database = database
         self._first_key = settings.api_key
         self._rate_limit = RateLimit(database, settings.rate_limit)
@@ -40,7 +44,7 @@ class Accounts:
     async def bootstrap(self) -> str | None:
         """Give a new installation its first project and key. Returns the key if it was generated."""
         given = self._first_key.get_secret_value().strip() if self._first_key else None
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(lock=GLOBAL_LOCK) as transaction:
             if await transaction.scalar(select(keys.c.id).limit(1)):
                 working = select(keys.c.id).where(keys.c.revoked_at.is_(None))
                 if given and not await transaction.scalar(working.where(keys.c.digest == digest(given))):
@@ -54,14 +58,22 @@ class Accounts:
                 transaction, await add_organisation(transaction, "default"), "default"
             )
             secret = given or new_secret()
-            await add_key(transaction, "operator", secret, Grant(project.id, ALL_SCOPES, operator=True))
+            grant = Grant(project.id, ALL_SCOPES, operator=True)
+            key_id = await add_key(transaction, "operator", secret, grant, SERVER)
+        await self.audit.add(
+            project.organisation_id, SERVER, "key.created", f"operator ({key_id})", project.id
+        )
         return None if given else secret
 
     async def authenticate(self, secret: str, project: str | None = None) -> Caller:
-        """`project` is the name or ID of the project to act in, by default the key's own."""
+        """Finds the caller that a secret belongs to.
+
+        `project` is the name or ID of the project to act in, by default the key's own.
+        """
         hashed = digest(secret)
         caller = self._known.get(hashed) or await self._load(hashed)
         _check_expiry(caller)
+        self.keys.use.note(caller)
         if project is None or project == caller.project_id:
             return caller
         found = await self.projects.find(caller, project)
@@ -77,10 +89,13 @@ class Accounts:
         if key_ids:
             ended = keys.c.revoked_at.is_not(None) | (keys.c.expires_at <= now())
             if rows := await self._database.rows(select(keys.c.id).where(keys.c.id.in_(key_ids), ended)):
-                self._end_keys([row.id for row in rows])
+                self.end_keys([row.id for row in rows])
 
     def on_revoke(self, listener: Callable[[str], None]) -> None:
-        """`listener` gets a key's ID before its revocation answers, or when a key in use expires."""
+        """Registers a listener for keys that stop working.
+
+        `listener` gets a key's ID before its revocation answers, or when a key in use expires.
+        """
         self._listeners.append(listener)
 
     async def _load(self, hashed: str) -> Caller:
@@ -104,20 +119,22 @@ class Accounts:
             expires_at=row.expires_at,
             root_id=row.root_id,
             rate_limit=row.limits.get("rate_limit"),
+            link_holder=row.id,
+            shares_links=row.shares_links,
         )
         _check_expiry(caller)
         if not self._database.is_shared:
             self._known[hashed] = caller
         if caller.expires_at and caller.key_id not in self._expiries:
             left = (caller.expires_at - now()).total_seconds()
-            self._expiries[row.id] = asyncio.get_running_loop().call_later(left, self._end_keys, [row.id])
+            self._expiries[row.id] = asyncio.get_running_loop().call_later(left, self.end_keys, [row.id])
         return caller
 
     def _forget_callers(self) -> None:
-        self._end_keys([])  # So that a load which is under way reads again.
+        self.end_keys([])  # So that a load which is under way reads again.
         self._known.clear()
 
-    def _end_keys(self, key_ids: list[str]) -> None:
+    def end_keys(self, key_ids: list[str]) -> None:
         self._revocations += 1
         ended = set(key_ids)
         self._known = {hashed: each for hashed, each in self._known.items() if each.key_id not in ended}

@@ -1,4 +1,4 @@
-"""Turns a password into a token for a cookie, and the token back into a member."""
+"""Signs members in to the dashboard, and finds the member behind a cookie's token."""
 
 import secrets
 from datetime import timedelta
@@ -11,9 +11,9 @@ from tabyard.accounts.keys import digest
 from tabyard.accounts.passwords import Passwords
 from tabyard.accounts.roles import MEMBERS, Member, checked_email
 from tabyard.core.errors import INVALID_REQUEST
-from tabyard.core.ids import now
+from tabyard.core.ids import new_id, now
 from tabyard.core.settings import Settings
-from tabyard.store.database import Database
+from tabyard.store.database import GLOBAL_LOCK, Database
 from tabyard.store.keyring import Keyring
 from tabyard.store.tables.members import members, sign_ins
 
@@ -22,6 +22,13 @@ _WRONG = "The email address or the password is wrong."
 
 def new_token() -> str:
     return secrets.token_urlsafe(32)
+
+
+async def sign_out_everywhere(transaction: AsyncConnection, member_id: str, **changes: object) -> None:
+    """Ends a member's sign-ins and withdraws their links, while making `changes` to their row."""
+    this = update(members).where(members.c.id == member_id)
+    await transaction.execute(this.values(link_holder=new_id("mem"), **changes))
+    await transaction.execute(delete(sign_ins).where(sign_ins.c.member_id == member_id))
 
 
 class SignIns:
@@ -35,7 +42,10 @@ class SignIns:
         self._lifetime = timedelta(seconds=settings.sign_in_seconds)
 
     async def with_password(self, email: str, password: str, organisation: str | None = None) -> str:
-        """`organisation` is needed only where the address has the same password in several."""
+        """Signs a member in, and answers the cookie's token.
+
+        `organisation` is needed only where the address has the same password in several.
+        """
         email = checked_email(email)
         query = MEMBERS.where(members.c.email == email)
         rows = await self._database.rows(query)
@@ -49,7 +59,7 @@ class SignIns:
             names = ", ".join(sorted(row.organisation for row in found))
             raise INVALID_REQUEST(f"Say which organisation to open: {names}.", param="organisation")
         (row,) = found
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(lock=GLOBAL_LOCK) as transaction:
             token = await self.begin(transaction, row.id, row.password_hash)
         await self._audit.add(row.organisation_id, email, "member.signed_in", email)
         return token
@@ -68,11 +78,8 @@ class SignIns:
         return token
 
     async def begin_afresh(self, transaction: AsyncConnection, member_id: str, password_hash: str) -> str:
-        """Set a password, and end every sign-in that the old one began."""
-        await transaction.execute(
-            update(members).where(members.c.id == member_id).values(password_hash=password_hash)
-        )
-        await transaction.execute(delete(sign_ins).where(sign_ins.c.member_id == member_id))
+        """Sets a password, and ends every sign-in and link that the old one led to."""
+        await sign_out_everywhere(transaction, member_id, password_hash=password_hash)
         return await self.begin(transaction, member_id, password_hash)
 
     async def member(self, token: str) -> Member | None:
@@ -88,19 +95,25 @@ class SignIns:
         fitting = await self._passwords.attempt(member.email, current, [row.password_hash for row in rows])
         if not any(row.id == member.id and row.password_hash in fitting for row in rows):
             raise INVALID_REQUEST("The current password is wrong.", param="current")
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(lock=GLOBAL_LOCK) as transaction:
             token = await self.begin_afresh(transaction, member.id, hashed)
         await self._audit.add(member.organisation_id, member.email, "member.password_changed", member.email)
         return token
 
     async def end(self, token: str) -> None:
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(lock=GLOBAL_LOCK) as transaction:
             await transaction.execute(delete(sign_ins).where(sign_ins.c.digest == digest(token)))
+
+    async def sign_out(self, token: str) -> None:
+        member = await self.member(token)
+        await self.end(token)
+        if member:
+            await self._audit.add(member.organisation_id, member.email, "member.signed_out", member.email)
 
     def form_token(self, token: str) -> str:
         """What a form must carry to show that it came from a page served to this cookie."""
         return self._keyring.sign("form", token)
 
     async def sweep(self) -> None:
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(lock=GLOBAL_LOCK) as transaction:
             await transaction.execute(delete(sign_ins).where(sign_ins.c.expires_at <= now()))

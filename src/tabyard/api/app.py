@@ -1,11 +1,11 @@
-"""Puts the routes and the plumbing together."""
+"""Builds the FastAPI application from the routers and the middleware."""
 
 from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI
 from fastapi.routing import iter_route_contexts
 
-from tabyard.api import node, operations
+from tabyard.api import node, operations, timeline, timeline_export, video
 from tabyard.api.admin import keys, projects, providers, usage
 from tabyard.api.browsers import routes as browsers
 from tabyard.api.errors import handle_errors
@@ -19,18 +19,9 @@ from tabyard.api.paths import PlainPaths, root_of
 from tabyard.api.profiles import routes as profiles
 from tabyard.api.reference import routes as reference
 from tabyard.api.runs import routes as runs
+from tabyard.api.selenium import routes as selenium
 from tabyard.api.services import Services
-from tabyard.api.steel import (
-    computer,
-    context,
-    credentials,
-    events,
-    hibernation,
-    network,
-    quick,
-    sessions,
-    unavailable,
-)
+from tabyard.api.steel import agent_traces, credentials, extensions, quick, sessions, unavailable
 from tabyard.api.steel import files as steel_files
 from tabyard.api.tools import routes as tools
 from tabyard.core.settings import Role
@@ -42,18 +33,20 @@ ROUTERS: list[APIRouter] = [
     tools.router,
     mcp.router,
     quick.router,
-    computer.router,
-    context.router,
-    hibernation.router,
-    network.router,
     profiles.router,  # Before the browsers, whose names share a path with its list.
     browsers.router,
     browsers.sandboxes,
     viewer.router,
-    events.router,
     credentials.router,
     runs.router,
+    timeline.router,
+    timeline_export.router,
+    agent_traces.router,
     replay.router,
+    video.router,
+    video.links,
+    selenium.router,
+    extensions.router,
     unavailable.router,
     steel_files.router,
     file_links.router,
@@ -66,7 +59,7 @@ ROUTERS: list[APIRouter] = [
 ]
 
 
-def create_app(services: Services, *faces: APIRouter) -> FastAPI:
+def create_app(services: Services, *extra_routers: APIRouter) -> FastAPI:
     app = FastAPI(
         title="Tabyard",
         version=version("tabyard"),
@@ -76,9 +69,10 @@ def create_app(services: Services, *faces: APIRouter) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.services = services
-    app.state.metrics = Metrics()
+    app.state.metrics = Metrics(services.jobs)
+    app.state.is_stopping = False
     settings = services.settings
-    routers = [operations.router] if settings.role is Role.NODE else [*ROUTERS, *faces]
+    routers = [operations.router] if settings.role is Role.NODE else [*ROUTERS, *extra_routers]
     if settings.role is not Role.GATEWAY and settings.cluster_secret:
         routers.append(node.router)
     for router in routers:

@@ -1,4 +1,4 @@
-"""Answers that carry a file. Its contents may come from any web page, so a browser must never run them."""
+"""Sends a file as a download. Its contents may come from any web page, so a browser must never run them."""
 
 import mimetypes
 import re
@@ -20,7 +20,13 @@ async def attachment(
     media_type = mimetypes.guess_type(f"/{name}")[0]
     # Steel's SDKs parse an answer that says it is JSON, and a page could load one that says it is script.
     media_type = media_type if media_type in (*_SHOWN, "application/zip") else _OPAQUE
-    disposition = "inline" if show and media_type in _SHOWN else "attachment"
+    headers = download_headers(name, "inline" if show and media_type in _SHOWN else "attachment")
+    if size is not None:
+        headers["Content-Length"] = str(size)
+    return StreamingResponse(await begun(chunks), media_type=media_type, headers=headers)
+
+
+def download_headers(name: str, disposition: str = "attachment") -> dict[str, str]:
     plain_name = re.sub(r"[^\w .()+,=@-]", "_", name, flags=re.ASCII)
     headers = {
         "Content-Disposition": f"{disposition}; filename=\"{plain_name}\"; filename*=UTF-8''{quote(name)}",
@@ -30,6 +36,4 @@ async def attachment(
     }
     if disposition == "attachment":
         headers["Content-Security-Policy"] = "sandbox; default-src 'none'"
-    if size is not None:
-        headers["Content-Length"] = str(size)
-    return StreamingResponse(await begun(chunks), media_type=media_type, headers=headers)
+    return headers

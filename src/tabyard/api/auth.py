@@ -1,4 +1,4 @@
-"""Finds a request's key. A route says what it needs by the type of its `caller` parameter."""
+"""Authenticates a request by its key. A route says what it needs by the type of its `caller` parameter."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -10,6 +10,7 @@ from tabyard.accounts.callers import UNAUTHORIZED, Caller, Scope
 from tabyard.accounts.projects import no_such_project
 from tabyard.api.services import services_of
 from tabyard.core.errors import NOT_FOUND
+from tabyard.core.logs import log_about
 
 KEY_HEADERS = ("steel-api-key", "X-API-Key")
 PROJECT_HEADER = "Tabyard-Project"
@@ -36,6 +37,7 @@ async def identify(connection: HTTPConnection, secret: str | None = None) -> Cal
     caller = await accounts.authenticate(secret, by_header or by_query)
     if CALLER not in connection.scope:
         connection.scope[CALLER] = caller
+        log_about(**caller.logged)
         await accounts.count_request(caller)
     if by_header:
         check_project(caller, by_query)

@@ -1,4 +1,4 @@
-"""The one shape of a refusal, and the one place where exceptions take it."""
+"""Turns exceptions into the API's JSON error answers."""
 
 import math
 from http import HTTPStatus

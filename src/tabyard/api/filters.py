@@ -1,4 +1,4 @@
-"""The `metadata[KEY]=VALUE` filter that lists share."""
+"""Parses the `metadata[KEY]=VALUE` filter that the list routes share."""
 
 from typing import Annotated
 

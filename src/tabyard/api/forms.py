@@ -1,7 +1,9 @@
 """Reads a multipart form as it arrives. Starlette's reader would spool files to disk, unsealed."""
 
+import re
 from collections import deque
 from collections.abc import AsyncIterator
+from urllib.parse import unquote
 
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
@@ -15,6 +17,8 @@ MAX_TEXT_BYTES = 16 * 1024
 ENVELOPE_BYTES = 4 * MAX_TEXT_BYTES
 """Room in a body for all that is not the file itself."""
 
+# RFC 8187. .NET sends it for a name outside ASCII, beside a `filename` that is unreadable.
+_ENCODED_NAME = re.compile(r""";\s*filename\*="?(utf-8|iso-8859-1)'[\w-]*'([^;\s"]+)""", re.IGNORECASE)
 _Headers = dict[bytes, bytes]
 
 
@@ -33,7 +37,9 @@ async def form_fields(request: Request, max_body_bytes: int) -> AsyncIterator[Fi
             raise INVALID_REQUEST(f"A multipart body may hold at most {MAX_FIELDS} fields.")
         _, disposition = parse_options_header(headers.get(b"content-disposition"))
         name = disposition.get(b"name", b"").decode(errors="replace")
-        if (filename := disposition.get(b"filename")) is not None:
+        if encoded := _ENCODED_NAME.search(headers.get(b"content-disposition", b"").decode(errors="replace")):
+            yield name, Contents(unquote(encoded[2], encoded[1]), parts.body())
+        elif (filename := disposition.get(b"filename")) is not None:
             # Browsers and both SDKs write a quotation mark in a file's name as %22.
             yield name, Contents(filename.decode(errors="replace").replace("%22", '"'), parts.body())
         else:

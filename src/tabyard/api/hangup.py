@@ -1,4 +1,4 @@
-"""Drops work whose caller has gone. Steel's SDKs give up after a minute and send the call again."""
+"""Cancels a request's work when its caller disconnects, as Steel's SDKs do before they retry."""
 
 import asyncio
 from collections.abc import Awaitable

@@ -1,4 +1,4 @@
-"""Reads request bodies. None may stall, and JSON is bounded and checked before FastAPI sees it."""
+"""Reads request bodies within limits of time and size, and checks JSON before FastAPI sees it."""
 
 import asyncio
 import codecs
@@ -13,13 +13,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from tabyard.api.auth import identify
 from tabyard.core.errors import INVALID_REQUEST, TOO_LARGE, ErrorCode
 from tabyard.core.settings import MB, Settings
+from tabyard.core.validation import has_more_values
 
 REQUEST_TIMEOUT = ErrorCode("request_timeout", 408, "The request's body stopped arriving.")
 MAX_NESTING = 200  # The limit of pydantic's JSON parser.
 # Two bytes of JSON can become an object, and then a complaint of a thousand bytes.
 MAX_VALUES = 20_000
 STORAGE_VALUES_PER_MB = 50_000
-_NOT_PUNCTUATION = bytes(set(range(256)) - set(b'",[{'))
 _SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F]")
 # What sites store may be many values, and strings of any code units. Its models stop at their first fault.
 _SITE_STORAGE = ("sessionContext", "state")
@@ -91,7 +91,7 @@ def checked_json(body: bytes, limit_mb: int) -> bytes:
     body = body.removeprefix(codecs.BOM_UTF8)
     if body.strip() in (b"", b"null"):
         return b"{}"
-    if _has_more_values(body, most := STORAGE_VALUES_PER_MB * limit_mb):
+    if has_more_values(body, most := STORAGE_VALUES_PER_MB * limit_mb):
         raise TOO_LARGE(f"A JSON body may hold at most {most} values (--max-body-mb).")
     if _SURROGATE_ESCAPE.search(body):
         _check_syntax(body.replace(rb"\ud", rb"\u0").replace(rb"\uD", rb"\u0"))
@@ -102,22 +102,8 @@ def checked_json(body: bytes, limit_mb: int) -> bytes:
 
 
 def check_values(body: bytes) -> None:
-    if _has_more_values(body, MAX_VALUES):
+    if has_more_values(body, MAX_VALUES):
         raise TOO_LARGE(f"A JSON body may hold at most {MAX_VALUES} values besides cookies and site storage.")
-
-
-def _has_more_values(body: bytes, most: int) -> bool:
-    """Counts commas and opening brackets outside strings, so that nothing is built of the values."""
-    if len(body) <= most:
-        return False
-    marks = body.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_PUNCTUATION)
-    in_string = 0
-    for start in range(0, len(marks), MB):
-        parts = marks[start : start + MB].split(b'"')
-        if (most := most - sum(map(len, parts[in_string::2]))) < 0:
-            return True
-        in_string = (in_string + len(parts) - 1) % 2
-    return False
 
 
 def _check_syntax(body: bytes) -> None:

@@ -1,4 +1,4 @@
-"""The options that say where traffic goes, which several faces take."""
+"""Parses the network options that several APIs take, such as rules and blocking."""
 
 import hashlib
 import secrets
@@ -11,13 +11,17 @@ from tabyard.api.bodies import Body, CamelBody
 from tabyard.api.services import Services
 from tabyard.core.errors import INVALID_REQUEST, NOT_AVAILABLE
 from tabyard.core.spec import Blocking, ManagedProxy, Proxy, Rules
-from tabyard.egress.proxies import parse_proxy
+from tabyard.egress.proxies import as_url, parse_proxy
 from tabyard.egress.rules import MAX_RULES, host_name, parse_rule
 
 _Short = Annotated[str, StringConstraints(min_length=1, max_length=512)]
 _Rule = Annotated[_Short, AfterValidator(lambda text: str(parse_rule(text)))]
 _Host = Annotated[_Short, AfterValidator(lambda text: host_name(text.strip().removeprefix("*.")))]
-ProxyUrl = Annotated[str, Field(description="Like http://user:password@host:port.")]
+ProxyUrl = Annotated[
+    str,
+    AfterValidator(as_url),
+    Field(description="Like http://user:password@host:port, or host:port:user:password."),
+]
 
 
 class RulesBody(Body):

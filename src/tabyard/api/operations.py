@@ -15,13 +15,16 @@ router = APIRouter(tags=["Operations"])
 
 class Health(BaseModel):
     warm: int = Field(description="Parked headless browsers.")
+    not_kept: int | None = Field(
+        None, description="How often this process has failed to store something since it started, if ever."
+    )
 
 
-@router.get("/healthz")
+@router.get("/healthz", response_model_exclude_none=True)
 @router.head("/healthz", include_in_schema=False)
 async def check_health(services: Served) -> Health:
-    """Answers once sessions can be made."""
-    return Health(warm=await services.warm())
+    """Answers 200 while sessions can be made, and 503 while they cannot, as on a full disk."""
+    return Health(warm=await services.warm(), not_kept=services.losses.count or None)
 
 
 @router.get(

@@ -1,5 +1,6 @@
-"""Sees every request to its end: answers for unexpected faults, logs, and counts."""
+"""Middleware that logs and counts every request, and answers for unexpected faults."""
 
+import asyncio
 import time
 from http import HTTPMethod
 
@@ -13,14 +14,14 @@ from tabyard.api.errors import error_response
 from tabyard.api.metrics import Metrics
 from tabyard.api.tools.envelopes import is_for_tools
 from tabyard.core.disk import refusing_when_full
-from tabyard.core.errors import INTERNAL, TabyardError
+from tabyard.core.errors import INTERNAL, INTERRUPTED, OUTCOME_UNKNOWN, TabyardError
 from tabyard.core.ids import new_id
+from tabyard.core.logs import log_about, log_scope
 
 log = structlog.get_logger()
 
 HUNG_UP = 499  # nginx's status for a caller that left before the answer.
-_REQUEST_ID = "tabyard.request_id"
-_POLLED = ("/healthz", "/metrics", "/node/{name}")
+_POLLED = ("/healthz", "/metrics", "/node/run/{name}", "/node/{name}")
 _METHODS = frozenset({*HTTPMethod, "WEBSOCKET"})
 _HANDSHAKES = {"websocket.accept": 101, "websocket.close": 403}
 # Answers hold keys, tokens and users' files. A route that sets one of these itself keeps its value.
@@ -36,8 +37,14 @@ class Outcomes:
         if scope["type"] == "lifespan":
             await self._app(scope, receive, send)
             return
+        with log_scope(inherit=False):
+            await self._answer(scope, receive, send)
+
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
         began = time.perf_counter()
         answered = False
+        request_id = new_id("req") if is_for_tools(scope) else None
+        log_about(request_id=request_id)
 
         async def watch(message: Message) -> None:
             nonlocal answered
@@ -49,11 +56,10 @@ class Outcomes:
                 own = message.get("headers", [])
                 missing = _DEFAULT_HEADERS.keys() - {name for name, _ in own}
                 message["headers"] = [*own, *((name, _DEFAULT_HEADERS[name]) for name in missing)]
-                if is_for_tools(scope):
-                    scope[_REQUEST_ID] = new_id("req")
-                    message["headers"].append((b"x-request-id", scope[_REQUEST_ID].encode()))
+                if request_id:
+                    message["headers"].append((b"x-request-id", request_id.encode()))
             await send(message)
-            status = message.get("status") or _HANDSHAKES[message["type"]]
+            status = int(message.get("status") or _HANDSHAKES[message["type"]])
             self._record(scope, status, time.perf_counter() - began)
 
         try:
@@ -62,6 +68,11 @@ class Outcomes:
         except (ClientDisconnect, WebSocketDisconnect):
             if not answered:
                 self._record(scope, HUNG_UP, time.perf_counter() - began)
+        except asyncio.CancelledError:
+            if answered or not scope["app"].state.is_stopping:
+                raise
+            # uvicorn has given up waiting for it, and would answer a bare 500, which SDKs repeat.
+            await error_response(_cut_off(scope), scope)(scope, receive, watch)
         except Exception as error:
             if answered:
                 raise  # uvicorn logs it and drops the connection, so that a cut answer cannot pass for whole.
@@ -72,10 +83,14 @@ class Outcomes:
         method, route = scope.get("method", "WEBSOCKET"), _route(scope)
         self._metrics.record(method if method in _METHODS else "OTHER", route, status, seconds)
         who = {"key": caller.key_id, "project": caller.project_name} if (caller := scope.get(CALLER)) else {}
-        if _REQUEST_ID in scope:
-            who["request_id"] = scope[_REQUEST_ID]
         write = log.debug if route in _POLLED and status < 400 else log.info
         write("request", method=method, route=route, status=status, ms=round(seconds * 1000, 1), **who)
+
+
+def _cut_off(scope: Scope) -> TabyardError:
+    if scope.get("method", "GET") in ("GET", "HEAD"):
+        return INTERRUPTED("The server stopped during the call.", retry_after=2)
+    return OUTCOME_UNKNOWN("The server stopped during the call, which may have had its effect.")
 
 
 def _logged_fault(scope: Scope) -> TabyardError:

@@ -1,4 +1,4 @@
-"""Makes the spellings of a path one: with or without the public prefix, and a closing slash."""
+"""Normalises a request's path, with or without the public prefix and a closing slash."""
 
 from collections.abc import Collection
 from urllib.parse import unquote, urlsplit

@@ -1,4 +1,4 @@
-"""Answers that are sent while they are read from the blob store."""
+"""Streams answers while they are read from the blob store."""
 
 import contextlib
 from collections.abc import AsyncGenerator, AsyncIterator

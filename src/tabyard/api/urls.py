@@ -1,4 +1,4 @@
-"""The addresses that answers hold: from the public URL, or else from how the request arrived."""
+"""Builds the URLs that answers hold: from the public URL, or else from how the request arrived."""
 
 import re
 from dataclasses import dataclass

@@ -6,12 +6,15 @@ closes, Chrome returns to its default, which loses downloads. So the setting is 
 
 import asyncio
 import contextlib
+import time
 from collections.abc import Callable
 from pathlib import PurePosixPath
 
 import structlog
 
+from tabyard.browser.download_log import DownloadLog
 from tabyard.cdp import Channel, Json
+from tabyard.core.logs import session_subject
 
 log = structlog.get_logger()
 
@@ -20,9 +23,12 @@ MAX_RUNNING = 100
 
 class Downloads:
     def __init__(
-        self, browser: Channel, folder: str, max_bytes: int, on_finished: Callable[[str, str], None]
+        self, browser: Channel, folder: str, max_bytes: int, on_finished: Callable[[str, str, str], None]
     ) -> None:
-        """`on_finished` gets a file's name in `folder`, and the name that its page or server suggested."""
+        """`on_finished` gets a download's GUID, its file's name in `folder`, and the site's name for it."""
+        self.log = DownloadLog()
+        self._subject = session_subject()
+        self.last_began = 0.0
         self._browser = browser
         # "allowAndName" names each file by its download's GUID, so that a page has no say in the path.
         self._setting: Json = {"behavior": "allowAndName", "downloadPath": folder}
@@ -35,7 +41,9 @@ class Downloads:
         self._denied: set[str | None] = set()
         self._listeners = contextlib.ExitStack()
 
-    async def start(self) -> None:
+    async def start(self, context: str | None = None) -> None:
+        """`context` is that of the tabs which are open already."""
+        self._tab_contexts[""] = context
         for event, listener in (
             ("Browser.downloadWillBegin", self._began),
             ("Browser.downloadProgress", self._progressed),
@@ -47,7 +55,7 @@ class Downloads:
         # Each client's link is a target of type "browser", destroyed once Chrome has undone its settings.
         self._browser.post("Target.setDiscoverTargets", {"discover": True, "filter": [{"type": "browser"}]})
         # Chrome takes commands in order, and no page can download before these.
-        self._apply(None)
+        self._apply_everywhere()
 
     def stop(self) -> None:
         self._listeners.close()
@@ -60,7 +68,10 @@ class Downloads:
                     await self._idle.wait()
 
     def rewrite(self, params: Json) -> Json:
-        """A client may turn downloads off and ask for events, but the folder is not its to choose."""
+        """Rewrites a client's download settings.
+
+        A client may turn downloads off and ask for events, but the folder is not its to choose.
+        """
         kept = {name: params[name] for name in ("browserContextId", "eventsEnabled") if name in params}
         context = str(kept["browserContextId"]) if kept.get("browserContextId") else None
         if params.get("behavior") != "deny":
@@ -98,7 +109,9 @@ class Downloads:
         self._apply_everywhere()
 
     def _began(self, event: Json) -> None:
+        self.last_began = time.monotonic()
         self._apply_everywhere()  # Too late for this download, if a setting was undone, but not for the next.
+        self.log.began(event["guid"], event["suggestedFilename"])
         if len(self._running) >= MAX_RUNNING:
             self._cancel(event["guid"], f"{MAX_RUNNING} others are running")
             return
@@ -115,12 +128,15 @@ class Downloads:
             self._cancel(guid, "it is past --max-file-mb")
         name = self._running.pop(guid)
         if event["state"] == "completed":
-            self._on_finished(PurePosixPath(event.get("filePath") or guid).name, name)
+            self._on_finished(guid, PurePosixPath(event.get("filePath") or guid).name, name)
+        elif event["state"] == "canceled":
+            self.log.failed(guid, "It broke off, or was cancelled.")
         if not self._running:
             self._idle.set()
 
     def _cancel(self, guid: str, reason: str) -> None:
-        log.warning("a download was cancelled", reason=reason)
+        log.warning("a download was cancelled", reason=reason, **self._subject)
+        self.log.failed(guid, f"It was cancelled: {reason}.")
         # The event does not say which context the download belongs to.
         for context in {None, *self._tab_contexts.values()}:
             where = {"browserContextId": context} if context else {}

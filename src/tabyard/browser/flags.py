@@ -1,5 +1,6 @@
-"""Chrome's command line and first preferences."""
+"""Builds Chrome's command line and first preferences."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from tabyard.cdp import Json
@@ -17,10 +18,13 @@ _AUTOMATION = (
     "--disable-field-trial-config",
     "--disable-popup-blocking",
     "--disable-prompt-on-repost",
+    "--deny-permission-prompts",
     "--disable-hang-monitor",
     "--disable-ipc-flooding-protection",
     "--allow-pre-commit-input",
     "--noerrdialogs",
+    # A bar in one tab would hide the foot of its page once another tab has sized the window.
+    "--disable-infobars",
     "--mute-audio",
     "--force-color-profile=srgb",
     # Clients wait for load events, which a page restored from this cache does not fire.
@@ -46,7 +50,6 @@ _SILENCE = (
     "--disable-component-update",
     "--disable-default-apps",
     "--disable-domain-reliability",
-    "--disable-extensions",
     "--disable-sync",
     "--metrics-recording-only",
     "--no-service-autorun",
@@ -55,6 +58,15 @@ _SILENCE = (
     f"--gcm-checkin-url={_NOWHERE}",
     # All traffic is TCP, through the relay.
     "--disable-quic",
+)
+# These draw parts of Chrome's own window in renderers of their own.
+WEBUI_PRELOADS = (
+    "InitialWebUI",
+    "PreloadTopChromeWebUI",
+    "WebUIOmniboxAimPopup",
+    "WebUIOmniboxFullPopup",
+    "WebUIOmniboxPopup",
+    "WebUIReloadButton",
 )
 _DISABLED_FEATURES = (
     # These call Google.
@@ -75,18 +87,15 @@ _DISABLED_FEATURES = (
     "AvoidUnnecessaryBeforeUnloadCheckSync",
     "DestroyProfileOnBrowserClose",
     "PaintHolding",
-    # These draw parts of Chrome's own window in renderers of their own.
-    "InitialWebUI",
-    "PreloadTopChromeWebUI",
-    "WebUIOmniboxAimPopup",
-    "WebUIOmniboxFullPopup",
-    "WebUIOmniboxPopup",
-    "WebUIReloadButton",
+    *WEBUI_PRELOADS,
     # The first page takes over the blank tab's renderer and frame, so these only add work.
     "RenderDocument",
     "SpareRendererForSitePerProcess",
 )
 _ENABLED_FEATURES = ("CDPScreenshotNewSurface",)
+# The GPU and network services as threads of the browser. Only the GPU process needed the second zygote.
+_IN_PROCESS = ("--in-process-gpu", "--no-unsandboxed-zygote")
+_IN_PROCESS_FEATURES = ("NetworkServiceInProcess2",)
 _BY_KIND = {
     Kind.HEADLESS: ("--headless", "about:blank"),
     Kind.HEADFUL: (
@@ -99,6 +108,10 @@ _BY_KIND = {
     Kind.SHELL: ("--site-per-process", "about:blank"),
 }
 
+# The GPU thread sets this while it starts. Adding a variable makes glibc move them all, and another thread
+# that is reading one just then dies of signal 11. Changing one moves nothing.
+PRESET_VARIABLES = {"VK_ICD_FILENAMES": "none"}
+
 PREFERENCES: Json = {
     "alternate_error_pages": {"enabled": False},
     "autofill": {"credit_card_enabled": False, "profile_enabled": False},
@@ -106,20 +119,28 @@ PREFERENCES: Json = {
     "credentials_enable_autosignin": False,
     "credentials_enable_service": False,
     "net": {"network_prediction_options": 2},
+    # A new tab would otherwise show the search engine's page.
+    "newtab_page_location_override": "about:blank",
     "profile": {"password_manager_leak_detection": False},
     "safebrowsing": {"enabled": False},
     "search": {"suggest_enabled": False},
     "signin": {"allowed": False, "allowed_on_next_startup": False},
+    # Chrome fetches a dictionary for each language named here, even with spell checking off.
+    "spellcheck": {"dictionaries": [], "dictionary": ""},
     "translate": {"enabled": False},
 }
 
 
-def chrome_flags(kind: Kind, profile: Path) -> list[str]:
+def chrome_flags(
+    kind: Kind, profile: Path, *, in_process: bool, more_features: Sequence[str] = ()
+) -> list[str]:
+    enabled = (*_ENABLED_FEATURES, *more_features, *(_IN_PROCESS_FEATURES if in_process else ()))
     return [
         f"--user-data-dir={profile}",
         *_AUTOMATION,
         *_SILENCE,
         f"--disable-features={','.join(_DISABLED_FEATURES)}",
-        f"--enable-features={','.join(_ENABLED_FEATURES)}",
+        f"--enable-features={','.join(enabled)}",
+        *(_IN_PROCESS if in_process else ()),
         *_BY_KIND[kind],
     ]

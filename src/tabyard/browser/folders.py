@@ -1,4 +1,4 @@
-"""The one folder that holds everything a browser writes."""
+"""Creates and removes the folder that holds everything a browser writes."""
 
 import contextlib
 import hashlib

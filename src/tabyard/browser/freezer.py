@@ -17,6 +17,11 @@ class Freezer:
         self._fenced = False
         self._borrowers = 0
         self._copiers = 0
+        self._without_pages: list[list[int]] = []
+
+    @property
+    def is_asleep(self) -> bool:
+        return self._asleep
 
     def set_asleep(self, asleep: bool) -> None:
         if asleep != self._asleep:
@@ -24,7 +29,7 @@ class Freezer:
             self._apply()
 
     def set_fenced(self, fenced: bool) -> None:
-        """Stop it even for those who have borrowed it."""
+        """Stop it even while the server has let it run for a moment."""
         if fenced != self._fenced:
             self._fenced = fenced
             self._apply()
@@ -41,8 +46,23 @@ class Freezer:
             self._apply()
 
     @contextlib.asynccontextmanager
+    async def running_without_pages(self) -> AsyncIterator[None]:
+        """Let a sleeping browser answer about its cookies, while no page or worker runs."""
+        pids = await asyncio.to_thread(self._processes.pids_without_pages) if self._asleep else []
+        self._without_pages.append(pids)
+        self._apply()
+        try:
+            yield
+        finally:
+            self._without_pages.remove(pids)
+            self._apply()
+
+    @contextlib.asynccontextmanager
     async def still(self) -> AsyncIterator[None]:
-        """No thread runs meanwhile, so the browser's files are as a power cut would leave them: whole."""
+        """Holds the browser's processes stopped.
+
+        No thread runs meanwhile, so the browser's files are as a power cut would leave them: whole.
+        """
         self._copiers += 1
         try:
             await self._stop_every_thread()
@@ -66,3 +86,5 @@ class Freezer:
         self._processes.set_stopped(
             self._fenced or self._copiers > 0 or (self._asleep and not self._borrowers)
         )
+        if self._without_pages and not (self._fenced or self._copiers):
+            self._processes.continue_only(self._without_pages[-1])

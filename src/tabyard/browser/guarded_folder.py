@@ -1,4 +1,4 @@
-"""Reading and writing in folders that Chrome can change too.
+"""Reads and writes safely in folders that Chrome can change too.
 
 The server may have more rights than the browser, so nothing here follows a symbolic link: each step of a
 path is opened from the one before it.

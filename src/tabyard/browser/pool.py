@@ -1,7 +1,9 @@
-"""Browsers started ahead of the sessions that will use them."""
+"""Keeps browsers started ahead of time, so that a session need not wait for a launch."""
 
 import asyncio
 import contextlib
+import os
+import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
@@ -10,10 +12,11 @@ import structlog
 
 from tabyard.browser.chrome import Chrome
 from tabyard.browser.launcher import Launcher
+from tabyard.browser.memory import free_memory
 from tabyard.browser.processes import ProcessTree
 from tabyard.browser.programs import find_program
 from tabyard.core.errors import TabyardError
-from tabyard.core.settings import Settings
+from tabyard.core.settings import MB, Settings
 from tabyard.core.spec import BrowserSpec, Kind
 from tabyard.core.tasks import Tasks
 
@@ -23,16 +26,27 @@ HEAD_START_SECONDS = 0.3
 """How long a session has the machine to itself before its browser is replaced."""
 FIRST_RETRY_SECONDS = 0.5
 LAST_RETRY_SECONDS = 30
+SHRINK_SECONDS = 1
+LAUNCHES_AT_ONCE = max(4, 2 * (os.cpu_count() or 1))
+_PARKED_BYTES = 100 * MB
+_HEADROOM = 500 * MB
+"""Left to sessions, beyond the memory that the server keeps free."""
 
 
 class Pool:
     def __init__(self, launcher: Launcher, settings: Settings, tasks: Tasks) -> None:
         self._launcher = launcher
+        self._settings = settings
+        self._tasks = tasks
         shells = min(settings.warm, 1) if find_program(Kind.SHELL, settings) else 0
-        sizes = {Kind.HEADLESS: settings.warm, Kind.HEADFUL: 0, Kind.SHELL: shells}
-        self._berths = {
-            kind: deque(_Berth(launcher, kind, tasks) for _ in range(size)) for kind, size in sizes.items()
+        self._least = {Kind.HEADLESS: settings.warm, Kind.HEADFUL: 0, Kind.SHELL: shells}
+        self._slots = {
+            kind: deque(self._new_slot(kind, at_once=True) for _ in range(size))
+            for kind, size in self._least.items()
         }
+        # Callers take turns, or a crowd of them would all be late together.
+        self._turns = asyncio.Semaphore(LAUNCHES_AT_ONCE)
+        tasks.repeat(self._shrink, SHRINK_SECONDS)
 
     @classmethod
     @contextlib.asynccontextmanager
@@ -44,33 +58,75 @@ class Pool:
             await tasks.cancel()
 
     def parked(self, kind: Kind) -> int:
-        return sum(berth.ready for berth in self._berths[kind])
+        return sum(slot.ready for slot in self._slots[kind])
 
-    async def launch_on(self, spec: BrowserSpec, fill: Callable[[Path], None]) -> Chrome:
+    def spare_memory(self) -> int:
+        """The bytes that unused browsers may take. It is negative if they must give some up."""
+        return free_memory() - self._settings.min_free_memory_mb * MB - _HEADROOM
+
+    async def launch_on(self, spec: BrowserSpec, fill: Callable[[Path], None] | None = None) -> Chrome:
         """A new browser, for files that Chrome reads only as it starts."""
-        return await self._launcher.launch(spec.kind, spec.ca_certificates, fill=fill)
+        async with self._turns:
+            return await self._launcher.launch(spec.kind, spec.ca_certificates, fill=fill)
 
-    async def take(self, spec: BrowserSpec) -> Chrome:
+    async def take(self, spec: BrowserSpec, *, grow: bool = True) -> Chrome:
         """A browser that nobody has used. The caller destroys it."""
-        berths = self._berths[spec.kind]
-        free = [berth for berth in berths if berth.free]
-        if spec.ca_certificates or not free:
-            return await self._launcher.launch(spec.kind, spec.ca_certificates)
-        # Berths queue by when they were emptied, so failing a ready one, the first is the furthest on.
-        berth = max(free, key=lambda berth: berth.ready)
-        berths.remove(berth)
-        berths.append(berth)
-        if not any(other.ready for other in free if other is not berth):
+        if spec.ca_certificates:
+            return await self.launch_on(spec)
+        if self.parked(spec.kind) and (chrome := await self._empty_a_slot(spec.kind)):
+            return chrome
+        if grow:
+            self._grow(spec.kind)
+        async with self._turns:
+            return await self._empty_a_slot(spec.kind) or await self._launcher.launch(spec.kind)
+
+    async def _empty_a_slot(self, kind: Kind) -> Chrome | None:
+        slots = self._slots[kind]
+        if not (free := [slot for slot in slots if slot.free]):
+            return None
+        # Slots queue by when they were emptied, so among equals the first is the furthest on.
+        slot = max(free, key=lambda slot: (slot.ready, slot.launching))
+        slots.remove(slot)
+        slots.append(slot)
+        if not any(other.ready for other in free if other is not slot):
             for other in free:
                 other.hurry()
-        return await berth.take() or await self._launcher.launch(spec.kind)
+        return await slot.take()
+
+    def _new_slot(self, kind: Kind, *, at_once: bool) -> "_Slot":
+        def may_launch() -> bool:
+            """A grown pool fills no faster, so that it takes no more from sessions than a small one."""
+            return sum(slot.launching for slot in self._slots[kind]) < self._least[kind]
+
+        return _Slot(self._launcher, kind, self._tasks, may_launch, at_once=at_once)
+
+    def _grow(self, kind: Kind) -> None:
+        slots = self._slots[kind]
+        if 0 < len(slots) < self._settings.max_warm:
+            unfilled = len(slots) - self.parked(kind)
+            if self.spare_memory() > (unfilled + 1) * _PARKED_BYTES:
+                slots.append(self._new_slot(kind, at_once=False))
+
+    async def _shrink(self) -> None:
+        for kind, slots in self._slots.items():
+            if (surplus := len(slots) - self._least[kind]) > 0:
+                patience = self._settings.spare_idle_seconds if self.spare_memory() > 0 else 0
+                unused = [slot for slot in slots if slot.unused_for(patience)]
+                for slot in sorted(unused, key=lambda slot: slot.ready)[:surplus]:
+                    slots.remove(slot)
+                    slot.close()
 
 
-class _Berth:
+class _Slot:
     """A place for one parked browser, which fills itself again whenever it is emptied."""
 
-    def __init__(self, launcher: Launcher, kind: Kind, tasks: Tasks) -> None:
+    def __init__(
+        self, launcher: Launcher, kind: Kind, tasks: Tasks, may_launch: Callable[[], bool], *, at_once: bool
+    ) -> None:
+        self.launching = False
         self._launcher = launcher
+        self._may_launch = may_launch
+        self._last_used = time.monotonic()
         self._kind = kind
         self._tasks = tasks
         self._chrome: Chrome | None = None
@@ -80,7 +136,7 @@ class _Berth:
         self._hurried = asyncio.Event()
         self._failures = 0
         self._backing_off = False
-        tasks.spawn(self._keep_filled())
+        self._filling = tasks.spawn(self._keep_filled(at_once))
 
     @property
     def ready(self) -> bool:
@@ -90,11 +146,18 @@ class _Berth:
     def free(self) -> bool:
         return self._taker is None and not self._backing_off
 
+    def unused_for(self, seconds: float) -> bool:
+        return self._taker is None and time.monotonic() - self._last_used >= seconds
+
+    def close(self) -> None:
+        self._filling.cancel()
+
     def hurry(self) -> None:
         self._hurried.set()
 
     async def take(self) -> Chrome | None:
-        """The browser, once it has started. None if it died while parked."""
+        """The browser, once it has started. None if the caller had better start its own."""
+        self._last_used = time.monotonic()
         taker = self._taker = asyncio.Future[Chrome | None]()
         self._wanted.set()
         self.hurry()
@@ -110,14 +173,17 @@ class _Berth:
                 self._wanted.clear()
             raise
 
-    async def _keep_filled(self) -> None:
+    async def _keep_filled(self, at_once: bool) -> None:
         try:
+            if not at_once:
+                await _briefly(self._hurried)
             while True:
+                while self._taker is None and not self._may_launch():
+                    await _briefly(self._wanted)
                 if await self._fill_and_hand_over():
                     self._failures = 0
                     self._hurried.clear()
-                    with contextlib.suppress(TimeoutError):
-                        await asyncio.wait_for(self._hurried.wait(), HEAD_START_SECONDS)
+                    await _briefly(self._hurried)
                 else:
                     self._backing_off = True
                     await asyncio.sleep(min(FIRST_RETRY_SECONDS * 2**self._failures, LAST_RETRY_SECONDS))
@@ -129,13 +195,18 @@ class _Berth:
                 self._taker.cancel()
 
     async def _fill_and_hand_over(self) -> bool:
+        asker, self.launching = self._taker, True
         try:
             chrome = await self._launcher.launch(self._kind, spawned=self._spawned)
         except TabyardError as error:
-            if taker := self._claim_taker():
+            self._backing_off = True
+            if (taker := self._claim_taker()) and taker is asker:
                 taker.set_exception(error)
+            elif taker:  # The launch began before it came, and may have spent its time starved.
+                taker.set_result(None)
             return False
         finally:
+            self.launching = False
             starting, self._starting = self._starting, None
         try:
             if starting:
@@ -174,6 +245,11 @@ async def _bring_forward(processes: ProcessTree) -> None:
         if processes.set_background(False):
             return
         await asyncio.sleep(0.02)
+
+
+async def _briefly(event: asyncio.Event) -> None:
+    with contextlib.suppress(TimeoutError):
+        await asyncio.wait_for(event.wait(), HEAD_START_SECONDS)
 
 
 async def _either(*events: asyncio.Event) -> None:

@@ -1,4 +1,4 @@
-"""A program and all that it starts, handled as one."""
+"""Handles a program and all the processes that it starts as one tree."""
 
 import asyncio
 import contextlib
@@ -49,6 +49,7 @@ class ProcessTree:
         """The first process of a PID namespace, whose death takes all the others with it."""
         self._gone = False
         self._stopped = False
+        self._paused = False
         self._killed = False
         with contextlib.ExitStack() as copies:
             actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)]
@@ -68,10 +69,44 @@ class ProcessTree:
         """
         return [] if self._gone else pids_by_leader()[self.pid]
 
+    def find(self, argument: str) -> psutil.Process | None:
+        """One of the processes that has this in its command line. This blocks for a moment."""
+        for pid in self.pids():
+            with contextlib.suppress(psutil.Error):
+                if argument in " ".join((process := psutil.Process(pid)).cmdline()).split():
+                    return process
+        return None
+
+    @property
+    def is_gone(self) -> bool:
+        return self._gone
+
     def set_stopped(self, stopped: bool) -> None:
         if (stopped or self._stopped) and not self._killed:
-            self._signal(signal.SIGSTOP if stopped else signal.SIGCONT)
+            self._signal(signal.SIGSTOP if stopped or self._paused else signal.SIGCONT)
         self._stopped = stopped
+
+    def set_paused(self, paused: bool) -> None:
+        """A second reason to stop. The processes run only while there is neither."""
+        if not (self._stopped or self._killed):
+            self._signal(signal.SIGSTOP if paused else signal.SIGCONT)
+        self._paused = paused
+
+    def pids_without_pages(self) -> list[int]:
+        """All but Chrome's renderers. This blocks for a moment."""
+        found = []
+        for pid in self.pids():
+            with contextlib.suppress(psutil.Error):
+                if "--type=renderer" not in " ".join(psutil.Process(pid).cmdline()):
+                    found.append(pid)
+        return found
+
+    def continue_only(self, pids: list[int]) -> None:
+        """The tree still counts as stopped."""
+        for pid in pids:
+            with contextlib.suppress(OSError):
+                if os.getsid(pid) == self.pid and not self._paused:
+                    os.kill(pid, signal.SIGCONT)
 
     def all_stopped(self) -> bool:
         """A signal takes a moment to reach a thread that is writing. This blocks for a moment too."""
@@ -94,7 +129,7 @@ class ProcessTree:
         self._signal(signal.SIGCONT)
 
     async def exit_status(self, timeout: float) -> int | None:
-        """None if the leader still runs after `timeout` seconds."""
+        """Waits for the leader's exit status. None if the leader still runs after `timeout` seconds."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(timeout):
                 while self._reap() and self.status is None:  # noqa: ASYNC110

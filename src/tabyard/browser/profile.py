@@ -1,7 +1,8 @@
-"""What a new browser finds in its folder: preferences, and the roots that it should trust."""
+"""Prepares a new browser's folder with preferences and the root certificates that it should trust."""
 
 import base64
 import contextlib
+import itertools
 import json
 import ssl
 import subprocess
@@ -13,9 +14,15 @@ from tabyard.browser.programs import find_tool
 from tabyard.cdp import Json
 from tabyard.core.errors import INVALID_REQUEST, NOT_SERVED_HERE
 from tabyard.core.spec import Kind
+from tabyard.core.user_data import PROFILE, SQLITE_LOCAL_STORAGE
 
+OWN_PROGRAMS = "home/bin"
 _CERTUTIL_SECONDS = 20
 _NEVER_INHERITED = ("download", "extensions", "pinned_tabs", "proxy", "session")
+_SQLITE_INDEXED_DB = "IdbSqliteOnDiskRollout:stage/UseSqliteForNewStores"
+_SQLITE_WEB_STORAGE = (
+    "DomStorageSqliteNewDatabases:DomStorageSqliteNewDatabasesStage/UseSqliteForNewDatabases"
+)
 _BEGIN, _END = "-----BEGIN CERTIFICATE-----", "-----END CERTIFICATE-----"
 
 
@@ -35,6 +42,7 @@ def read_roots(ca_certificates: Sequence[str]) -> list[bytes]:
 
 
 def prepare_profile(folder: Path, kind: Kind, roots: Sequence[bytes]) -> None:
+    _keep_links_in_chrome(folder / OWN_PROGRAMS)
     if kind is Kind.SHELL:
         if roots:
             _trust_through_nss(folder / "home/.pki/nssdb", roots)
@@ -44,6 +52,30 @@ def prepare_profile(folder: Path, kind: Kind, roots: Sequence[bytes]) -> None:
     file = folder / "profile/Default/Preferences"
     file.parent.mkdir(exist_ok=True)
     file.write_text(json.dumps(_merged(_saved_preferences(file), PREFERENCES) | trust))
+
+
+def storage_features(folder: Path) -> list[str]:
+    """Chrome is moving site storage to SQLite, and without these it takes such a store for empty.
+
+    They are on only where the profile needs them, since what they then make an older Chrome cannot read.
+    """
+    profile = folder / "profile" / PROFILE
+    stores = itertools.chain(profile.glob("IndexedDB/*"), profile.glob("WebStorage/*/IndexedDB/*"))
+    needed = {
+        _SQLITE_INDEXED_DB: any("indexeddb." not in store.name for store in stores),
+        _SQLITE_WEB_STORAGE: (folder / "profile" / SQLITE_LOCAL_STORAGE).exists(),
+    }
+    return [feature for feature, is_needed in needed.items() if is_needed]
+
+
+def _keep_links_in_chrome(programs: Path) -> None:
+    """Chrome asks xdg-settings whether it is itself the program for a link such as tel:.
+
+    If so it drops the link. Otherwise it would start that program, or show a prompt that swallows all input.
+    """
+    programs.mkdir(parents=True, exist_ok=True)
+    (programs / "xdg-settings").write_text("#!/bin/sh\necho yes\n")
+    (programs / "xdg-settings").chmod(0o755)
 
 
 def _saved_preferences(file: Path) -> Json:

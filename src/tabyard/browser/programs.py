@@ -1,4 +1,4 @@
-"""Finds the programs that browsers are made of."""
+"""Finds Chrome, and the system tools that it is run with."""
 
 import os
 import shutil
@@ -32,7 +32,10 @@ SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 
 
 def find_tool(name: str) -> Path | None:
-    """Also looks in the system's folders, which an ordinary user's PATH may leave out."""
+    """Finds a system program.
+
+    It also looks in the system's folders, which an ordinary user's PATH may leave out.
+    """
     found = shutil.which(name, path=os.pathsep.join([*os.get_exec_path(), SYSTEM_PATH]))
     return Path(found).absolute() if found else None
 

@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 import itertools
 import json
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -15,7 +17,12 @@ log = structlog.get_logger()
 
 Json = dict[str, Any]
 Listener = Callable[[Json], object]
+RawListener = Callable[[str, bytes], object]
 COMMAND_TIMEOUT = 30.0
+# How Chrome writes the events of which a page can cause any number. Most need not be parsed.
+_FREQUENT_EVENT = re.compile(rb'\{"method":"((?:Network|Runtime|Log)\.\w+)"')
+_CHANNEL_AT_END = re.compile(rb',"sessionId":"(\w+)"\}$')
+_END_BYTES = 64
 
 
 class CdpError(TabyardError):
@@ -42,6 +49,8 @@ class Channel:
         self.id = channel_id
         self.closed = False
         self._listeners: dict[str, list[Listener]] = {}
+        self._raw_listeners: dict[str, list[RawListener]] = {}
+        self._users: Counter[str] = Counter()
         self._pending: dict[int, tuple[str, asyncio.Future[Json]]] = {}
         self._sequels: dict[int, Listener] = {}
 
@@ -83,6 +92,39 @@ class Channel:
         finally:
             stop()
 
+    @contextlib.contextmanager
+    def listening_raw(self, event: str, listener: RawListener) -> Iterator[None]:
+        """The listener gets the event's name and its message unparsed, and so can refuse a flood cheaply."""
+        listeners = self._raw_listeners.setdefault(event, [])
+        listeners.append(listener)
+        try:
+            yield
+        finally:
+            listeners.remove(listener)
+
+    def enable(self, domain: str, params: Json | None = None) -> Callable[[], None]:
+        """Turn on a domain that several parts share. Returns what ends this use; the last turns it off."""
+
+        def release() -> None:
+            self._users[domain] -= 1
+            if not self._users[domain]:
+                self.post(f"{domain}.disable")
+
+        if not self._users[domain]:
+            self.post(f"{domain}.enable", params)
+        self._users[domain] += 1
+        return release
+
+    def users(self, domain: str) -> int:
+        """How many parts have a domain turned on."""
+        return self._users[domain]
+
+    def deliver_raw(self, event: str, data: bytes) -> bool:
+        """Answers whether anyone wants the event parsed."""
+        for listener in tuple(self._raw_listeners.get(event, ())):
+            _tell(listener, event, data)
+        return bool(self._listeners.get(event))
+
     def deliver(self, message: Json) -> None:
         if "id" not in message:
             for listener in tuple(self._listeners.get(message["method"], ())):
@@ -106,9 +148,9 @@ class Channel:
                 answer.set_exception(CdpClosed(method, reason))
 
 
-def _tell(listener: Listener, news: Json) -> None:
+def _tell(listener: Callable[..., object], *news: object) -> None:
     try:
-        listener(news)
+        listener(*news)
     except Exception:
         log.exception("CDP listener failed")
 
@@ -119,10 +161,23 @@ class Connection:
     def __init__(self, transmit: Callable[[bytes], object], hang_up: Callable[[], object]) -> None:
         self.browser = Channel(self, None)
         self.closed = asyncio.Event()
+        self.unparsed_in_a_row = 0
+        """Nobody waits for such events, so a transport may let more of them gather before it reads on."""
+        self.why_lost: Callable[[], str | None] = lambda: None
+        """What the commands in flight are told when the link goes, if its owner knows more than that."""
         self._transmit = transmit
         self._hang_up = hang_up
         self._call_ids = itertools.count(1)
         self._channels: dict[str | None, Channel] = {None: self.browser}
+
+    async def branch(self) -> "Connection":
+        """A link of its own over this one's transport. Chrome undoes all that it set when it closes."""
+        session = await self.browser.send("Target.attachToBrowserTarget")
+        branch = Connection(self._transmit, lambda: self.browser.post("Target.detachFromTarget", session))
+        branch._call_ids, branch._channels = self._call_ids, self._channels
+        branch.browser = self.channel(session["sessionId"])
+        branch.browser.connection = branch
+        return branch
 
     def channel(self, channel_id: str) -> Channel:
         """The channel of an attached target. One that has already detached comes back closed."""
@@ -141,15 +196,29 @@ class Connection:
         return call_id
 
     def receive(self, data: bytes | str) -> None:
+        raw = data.encode() if isinstance(data, str) else data
+        if (event := _FREQUENT_EVENT.match(raw)) and (end := _CHANNEL_AT_END.search(raw[-_END_BYTES:])):
+            channel = self._channels.get(end[1].decode())
+            if channel and channel.deliver_raw(event[1].decode(), raw):
+                self.unparsed_in_a_row = 0
+                with contextlib.suppress(ValueError):  # A transport cuts the middle out of a huge one.
+                    channel.deliver(json.loads(data))
+            else:
+                self.unparsed_in_a_row += 1
+            return
+        self.unparsed_in_a_row = 0
         # Pages hold strings with lone surrogates, which only the standard parser lets through.
         message = json.loads(data)
         method = message.get("method")
-        if method == "Target.attachedToTarget":
+        channel = self._channels.get(message.get("sessionId"))
+        if channel and method == "Target.attachedToTarget":
             attached = message["params"]["sessionId"]
-            self._channels[attached] = Channel(self, attached)
+            self._channels[attached] = Channel(channel.connection, attached)
         elif method == "Target.detachedFromTarget":
             self.forget(message["params"]["sessionId"])
-        if channel := self._channels.get(message.get("sessionId")):
+        if channel:
+            if method:
+                channel.deliver_raw(method, raw)
             channel.deliver(message)
 
     def forget(self, channel_id: str) -> None:
@@ -157,9 +226,12 @@ class Connection:
             channel.abandon("the target closed")
 
     def lost(self) -> None:
-        for channel in self._channels.values():
-            channel.abandon("the browser is gone")
-        self._channels.clear()
+        reason = self.why_lost() or "the browser is gone"
+        for channel_id, channel in list(self._channels.items()):
+            if channel.connection is self or self.browser.id is None:  # Branches go with the whole link.
+                del self._channels[channel_id]
+                channel.abandon(reason)
+                channel.connection.closed.set()
         self.closed.set()
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""Just enough of WebSocket framing (RFC 6455, section 5.2) to relay bytes without reassembling them."""
+"""Reads and writes WebSocket frame headers (RFC 6455, section 5.2), to relay bytes without reassembly."""
 
 from typing import NamedTuple
 

@@ -14,11 +14,11 @@ import typer
 
 from tabyard.cli.flags import load_settings
 from tabyard.cli.groups import new_command
-from tabyard.cli.locking import locked
 from tabyard.cli.output import Mistake, note, say
 from tabyard.core.errors import SetupError, TabyardError
 from tabyard.core.logs import configure_logging
 from tabyard.core.settings import Settings
+from tabyard.server.locking import locked
 
 if TYPE_CHECKING:
     from tabyard.store.snapshots import Contents

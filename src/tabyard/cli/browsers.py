@@ -1,4 +1,4 @@
-"""`tabyard browsers`."""
+"""`tabyard browsers`: creates, lists, changes and stops browsers."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -6,15 +6,20 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from tabyard.cli import providers, recordings, sessions
+from tabyard.cli import providers, recordings, sessions, timeline
 from tabyard.cli.groups import new_group
 from tabyard.cli.output import Mistake, in_words, local_time, note, say, show_fields, show_json, show_table
 from tabyard.cli.profiles import find_profile
 from tabyard.cli.remote import (
     AsJson,
+    NoTimeline,
     Project,
+    Record,
+    Shared,
     Size,
+    TimelineBodies,
     UserAgent,
+    Video,
     act_on_each,
     calling,
     dimensions,
@@ -25,7 +30,7 @@ from tabyard.cli.remote import (
 from tabyard.cli.sessions import find_browser
 from tabyard.client import Transport
 
-app = new_group("browsers", "List, make, put away and end a project's browsers.")
+app = new_group("browsers", "List, make, hibernate and end a project's browsers.")
 
 Browser = Annotated[str, typer.Argument(metavar="BROWSER", help="A name, or any session's ID.")]
 SleepAfter = Annotated[
@@ -79,6 +84,11 @@ def create(
     locale: Annotated[str | None, typer.Option(metavar="TAG", help="Like de-DE.")] = None,
     timezone: Annotated[str | None, typer.Option(metavar="ZONE", help="Like Europe/Berlin.")] = None,
     on_crash: Annotated[Literal["recover", "end"] | None, typer.Option(help="By default, recover.")] = None,
+    shared: Shared = False,
+    record: Record = None,
+    no_timeline: NoTimeline = False,
+    timeline_bodies: TimelineBodies = False,
+    video: Video = False,
     sleep_after: SleepAfter = None,
     connection_idle: ConnectionIdle = None,
     delete_after: DeleteAfter = None,
@@ -98,6 +108,11 @@ def create(
         locale=locale,
         timezone=timezone,
         on_crash=on_crash,
+        profile_mode="shared" if shared else None,
+        record=record,
+        timeline=False if no_timeline else None,
+        timeline_bodies=timeline_bodies or None,
+        video=video or None,
         metadata=metadata and pairs(metadata, "--metadata"),
     )
     with calling(project) as server:
@@ -210,7 +225,10 @@ def delete(
 
 app.command()(sessions.sessions)
 app.command()(sessions.release)
+app.command()(sessions.erase)
 app.command()(recordings.recording)
+app.command()(timeline.timeline)
+app.command()(recordings.video)
 app.command("provider")(providers.choose)
 
 
@@ -260,7 +278,7 @@ def _warn(browser: dict[str, Any]) -> None:
     for warning in browser["warnings"]:
         note(warning)
     if browser["profile_sync"] == "failed":
-        note(f"Its profile was not saved. For the reason, run: tabyard profiles show {browser['profile_id']}")
+        note(f"Its profile was not saved. For its state, run: tabyard profiles show {browser['profile_id']}")
 
 
 def _idle(

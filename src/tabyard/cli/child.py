@@ -1,4 +1,4 @@
-"""Running a program so that whoever started this one sees no difference: same streams, signals and status."""
+"""Runs a child program with this one's streams, and passes on its signals and exit status."""
 
 import os
 import signal

@@ -1,4 +1,4 @@
-"""`tabyard credentials`."""
+"""`tabyard credentials`: lists, adds, changes and deletes stored logins."""
 
 from typing import Annotated, Any
 

@@ -1,4 +1,4 @@
-"""`tabyard exec`: a program run with a key of its own, which lasts as long as the program does."""
+"""`tabyard exec`: runs a program with a key of its own, which lasts as long as the program does."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""Settings as the command line sees them: a flag and a variable for each field."""
+"""Makes a command-line flag and a variable for each setting, and loads the settings from them."""
 
 import inspect
 import re
@@ -31,7 +31,7 @@ class Setting:
 
     @property
     def default(self) -> str | None:
-        """None where the description says what happens instead."""
+        """The default to show for the setting. None where the description says what happens instead."""
         value = None if self.field.default_factory else self.field.default
         if isinstance(value, bool):
             return "on" if value else "off"

@@ -1,4 +1,4 @@
-"""How a command's module makes its Typer."""
+"""Makes the Typer application for a command or a group of commands."""
 
 from typing import Any
 

@@ -1,12 +1,13 @@
-"""`tabyard keys`."""
+"""`tabyard keys`: lists, creates and revokes API keys."""
 
+import re
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
 import typer
 
 from tabyard.cli.groups import new_group
-from tabyard.cli.output import local_time, note, say, show_json, show_table
+from tabyard.cli.output import Mistake, local_time, note, say, show_json, show_table
 from tabyard.cli.remote import AsJson, Project, act_on_each, calling, seconds
 
 app = new_group("keys", "List, create and revoke a project's keys.")
@@ -27,16 +28,18 @@ def list_keys(project: Project = None, as_json: AsJson = False) -> None:
                 key["hint"],
                 ",".join(key["scopes"]),
                 local_time(key["created_at"]),
+                key.get("created_by") or "",
+                local_time(key.get("last_used_at")),
                 _state(key),
             )
             for key in found
         )
-        show_table(("ID", "NAME", "KEY", "SCOPES", "CREATED", "STATE"), rows, "No keys.")
+        show_table(("ID", "NAME", "KEY", "SCOPES", "CREATED", "BY", "LAST USED", "STATE"), rows, "No keys.")
 
 
 def _state(key: dict[str, Any]) -> str:
     if key["revoked_at"]:
-        return "revoked"
+        return "revoked with links" if key.get("links_withdrawn_at") else "revoked"
     if not key["expires_at"]:
         return "active"
     expired = datetime.fromisoformat(key["expires_at"]) <= datetime.now(UTC)
@@ -76,18 +79,32 @@ def create(
 @app.command()
 def revoke(
     ids: Annotated[list[str], typer.Argument(metavar="ID")],
+    withdraw_links: Annotated[
+        bool,
+        typer.Option("--withdraw-links", help="Also end the links and connections that they were given."),
+    ] = False,
+    revoke_created_keys: Annotated[
+        bool, typer.Option("--revoke-created-keys", help="Also revoke the keys that they made.")
+    ] = False,
     project: Project = None,
     as_json: AsJson = False,
 ) -> None:
     """Revoke keys. They stop working at once."""
-    revoked = []
+    asked = {"withdraw_links": withdraw_links, "revoke_created_keys": revoke_created_keys}
+    query = {name: "true" for name, wanted in asked.items() if wanted}
+    revoked: list[str] = []
     with calling(project) as server:
 
         def revoke_one(key_id: str) -> None:
-            server.request("DELETE", f"/v1/admin/keys/{key_id}")
-            revoked.append(key_id)
-            if not as_json:
-                say(f"Revoked key {key_id}.")
+            done = server.request("DELETE", f"/v1/admin/keys/{key_id}", query=query)
+            ended = [key_id, *done.get("also_revoked", ())]
+            revoked.extend(ended)
+            if query and "warnings" not in done:
+                raise Mistake(f"Key {key_id} is revoked, but this server is too old to take anything more.")
+            for each in () if as_json else ended:
+                say(f"Revoked key {each}{', and withdrew its links' if withdraw_links else ''}.")
+            for warning in done.get("warnings", ()):
+                note(re.sub(r"(\w+)=true\.$", lambda option: f"--{option[1].replace('_', '-')}.", warning))
 
         try:
             act_on_each(ids, revoke_one)

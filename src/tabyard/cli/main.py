@@ -1,4 +1,4 @@
-"""The entry point. A command's module is imported only when it runs, so each pays for its own needs alone."""
+"""The entry point of `tabyard`. A command's module is imported only when it runs, to start quickly."""
 
 import importlib
 import io
@@ -33,6 +33,7 @@ COMMANDS = {
     "skill": "tabyard.cli.agent.skill",
     "env": "tabyard.cli.env",
     "exec": "tabyard.cli.execute",
+    "bridge": "tabyard.cli.bridge",
 }
 
 

@@ -1,4 +1,4 @@
-"""`tabyard organisations`."""
+"""`tabyard organisations`: lists, creates and changes organisations."""
 
 from typing import Annotated, Any
 

@@ -1,4 +1,4 @@
-"""What commands print. Results go to standard output; notes and errors go to standard error."""
+"""Prints for commands: results to standard output, and notes and errors to standard error."""
 
 import json
 import sys
@@ -37,7 +37,10 @@ def show_json(value: object) -> None:
 
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str) -> None:
-    """One line a row, however narrow the terminal, so that IDs stay whole for copying and for pipes."""
+    """Prints a table.
+
+    It has one line a row, however narrow the terminal, so that IDs stay whole for copying and for pipes.
+    """
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -52,7 +55,7 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty:
 
 
 def show_fields(fields: Mapping[str, object]) -> None:
-    """One line a field, leaving out those that are empty."""
+    """Prints named fields. It has one line a field, leaving out those that are empty."""
     width = max(map(len, fields))
     for name, value in fields.items():
         if value not in (None, [], {}):

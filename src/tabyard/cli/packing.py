@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import sqlite3
 import tarfile
 import tempfile
 from collections.abc import Iterator
@@ -50,20 +49,7 @@ def _profile_in(source: Path) -> Path:
         note(f"Packing {profile}.")
     if (profile.resolve().parent / "SingletonLock").is_symlink():
         note("Chrome may still have this folder open, with recent changes not yet written to it.")
-    if locked := _keyring_cookies(profile / "Cookies"):
-        note(f"Cookies that need this machine's keyring will not carry over: {locked}.")
     return profile
-
-
-def _keyring_cookies(file: Path) -> int:
-    query = "SELECT count(*) FROM cookies WHERE CAST(substr(encrypted_value, 1, 3) AS TEXT) = 'v11'"
-    try:
-        with contextlib.closing(
-            sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro&immutable=1", uri=True)
-        ) as db:
-            return int(db.execute(query).fetchone()[0])
-    except sqlite3.Error:
-        return 0
 
 
 def _pack(profile: Path, target: IO[bytes], bars: Progress) -> None:

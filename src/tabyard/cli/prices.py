@@ -1,4 +1,4 @@
-"""`tabyard prices`."""
+"""`tabyard prices`: shows and changes the operator's prices."""
 
 from typing import Annotated, Any
 
@@ -22,6 +22,8 @@ def prices(
     managed_proxy_gib: Annotated[str | None, _price("a GiB through the managed proxy")] = None,
     egress_gib: Annotated[str | None, _price("a GiB of any traffic")] = None,
     credit: Annotated[str | None, _price("one credit of the agent tools")] = None,
+    million_input_tokens: Annotated[str | None, _price("a million tokens that a run's model reads")] = None,
+    million_output_tokens: Annotated[str | None, _price("a million tokens that a run's model writes")] = None,
     project: Project = None,
     as_json: AsJson = False,
 ) -> None:
@@ -32,6 +34,8 @@ def prices(
         managed_proxy_gib=managed_proxy_gib,
         egress_gib=egress_gib,
         credit=credit,
+        million_input_tokens=million_input_tokens,
+        million_output_tokens=million_output_tokens,
     )
     with calling(project) as server:
         found = server.request("PATCH" if changes else "GET", "/v1/admin/prices", body=changes or None)

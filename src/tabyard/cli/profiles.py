@@ -1,6 +1,5 @@
-"""`tabyard profiles`."""
+"""`tabyard profiles`: manages site profiles and browser profiles."""
 
-import json
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,6 +19,7 @@ from tabyard.cli.output import (
 )
 from tabyard.cli.remote import AsJson, Project, Size, UserAgent, calling, dimensions, given
 from tabyard.client import Transport
+from tabyard.profiles import login_files
 
 app = new_group("profiles", "Keep sign-ins between browsers.")
 
@@ -84,7 +84,7 @@ def edit(
     project: Project = None,
     as_json: AsJson = False,
 ) -> None:
-    """Change a site profile. --origin replaces the whole list, and state outside it is dropped."""
+    """Change a profile. --origin replaces the whole list, and state outside it is dropped."""
     body = given(name=name, site=site, allowed_origins=origins, needs_auth=needs_auth)
     if not body:
         raise Mistake("Give something to change, such as --name.")
@@ -98,14 +98,17 @@ def edit(
 def import_state(
     profile: Profile,
     file: Annotated[
-        str, typer.Argument(metavar="FILE", help="A Playwright storage state, or - for standard input.")
+        str,
+        typer.Argument(
+            metavar="FILE", help="A storage state, cookies in JSON or a cookies.txt, or - for standard input."
+        ),
     ],
     revision: Revision = None,
     project: Project = None,
     as_json: AsJson = False,
 ) -> None:
     """Replace a site profile's cookies and localStorage with a file's."""
-    state = _storage_state(file)
+    state = _login_in(file)
     with calling(project) as server:
         found = find_profile(server, profile)
         body = {"state": state} | _at(found, revision)
@@ -123,6 +126,69 @@ def save(
             raise Mistake(f"Only a site profile that a browser holds can be saved, and {profile} is not one.")
         body = {"browser_id": found["browser_id"]} | _at(found, revision)
         _show_saved(server.request("POST", f"{_path(found)}/save", body=body), as_json)
+
+
+@app.command("add-origin")
+def add_origin(
+    profile: Profile,
+    origins: Annotated[list[str], typer.Argument(metavar="ORIGIN...", help="Like https://id.example.")],
+    project: Project = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a site profile keep more origins, such as its sign-on's. Browsers may be using it."""
+    with calling(project) as server:
+        changed = server.request(
+            "POST", f"{_path(find_profile(server, profile))}/origins", body={"origins": origins}
+        )
+    if as_json:
+        show_json(changed)
+    else:
+        say(f"From its next save, {changed['name']} keeps {', '.join(changed['allowed_origins'])}.")
+
+
+@app.command()
+def sessions(profile: Profile, project: Project = None, as_json: AsJson = False) -> None:
+    """List the sessions that use a profile."""
+    with calling(project) as server:
+        found = server.request("GET", f"{_path(find_profile(server, profile))}/sessions")["sessions"]
+    if as_json:
+        show_json(found)
+    else:
+        rows = ((each["id"], each["name"], each["profile_mode"]) for each in found)
+        show_table(("ID", "NAME", "MODE"), rows, "No session uses it.")
+
+
+@app.command()
+def versions(profile: Profile, project: Project = None, as_json: AsJson = False) -> None:
+    """List the states that a profile had before, newest first."""
+    with calling(project) as server:
+        found = server.request("GET", f"{_path(find_profile(server, profile))}/versions")["versions"]
+    if as_json:
+        show_json(found)
+    else:
+        rows = (
+            (each["number"], local_time(each["saved_at"]), each["cookie_count"], each["source_session_id"])
+            for each in found
+        )
+        show_table(("VERSION", "SAVED", "COOKIES", "SESSION"), rows, "No earlier versions.")
+
+
+@app.command()
+def restore(
+    profile: Profile,
+    version: Annotated[int, typer.Argument(metavar="VERSION", help="A number that `versions` lists.")],
+    revision: Revision = None,
+    project: Project = None,
+    as_json: AsJson = False,
+) -> None:
+    """Go back to an earlier version, in the browsers that share the profile too."""
+    with calling(project) as server:
+        path = f"{_path(find_profile(server, profile))}/versions/{version}/restore"
+        restored = server.request("POST", path, body=given(revision=revision))
+    if as_json:
+        show_json(restored)
+    else:
+        say(f"Restored version {version} of {restored['name'] or restored['id']}.")
 
 
 @app.command()
@@ -152,6 +218,8 @@ def upload(
         )
         with archive_of(source, bars) as archive:
             made = server.upload(method, path, fields, {"userDataDir": archive})
+    for warning in made["warnings"]:
+        note(warning)
     _show_id(made, f"Stored {made['size_bytes']:,} bytes.", as_json)
 
 
@@ -191,28 +259,16 @@ def _at(profile: dict[str, Any], revision: int | None) -> dict[str, Any]:
     return {"revision": profile["revision"] if revision is None else revision}
 
 
-def _storage_state(file: str) -> dict[str, Any]:
-    label = "Standard input" if file == "-" else file
+def _login_in(file: str) -> dict[str, Any] | str:
+    """A cookies.txt is sent as it is, so that the server can name a line."""
     try:
-        data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
-        if not data.strip():
-            raise Mistake(f"{label} is empty.")
-        state = json.loads(data, parse_constant=_refuse_constant)
+        text = login_files.decoded(sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes())
+        login = login_files.parsed(text)
     except OSError as error:
         raise Mistake(f"Cannot read {file}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise Mistake(f"{label} is not text in UTF-8. Save it again in that encoding.") from None
-    except (ValueError, RecursionError) as error:
-        raise Mistake(f"{label} is not valid JSON: {error}.") from None
-    if not isinstance(state, dict) or state.keys().isdisjoint(("cookies", "origins")):
-        raise Mistake(
-            f'{label} is not a Playwright storage state, which is {{"cookies": […], "origins": […]}}.'
-        )
-    return state
-
-
-def _refuse_constant(word: str) -> None:
-    raise ValueError(f"it has {word} for a number. A cookie with no date has -1 for expires")
+    except login_files.Unreadable as problem:
+        raise Mistake(f"{'Standard input' if file == '-' else file} {problem}.") from None
+    return login if login_files.is_json(text) else text
 
 
 def _show_id(profile: dict[str, Any], news: str, as_json: bool) -> None:

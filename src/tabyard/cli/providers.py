@@ -1,4 +1,4 @@
-"""`tabyard providers`, and `tabyard browsers provider`."""
+"""`tabyard providers` and `tabyard browsers provider`: manage provider keys, and choose among them."""
 
 from typing import Annotated
 

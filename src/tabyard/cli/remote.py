@@ -1,12 +1,13 @@
-"""What the commands that call a server share: its address, the key, and the common options."""
+"""Connects commands to a server: its address, the key, and the options that they share."""
 
 import contextlib
 import getpass
 import os
 import re
 import sys
+import time
 from collections.abc import Callable, Iterator
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 import typer
@@ -16,6 +17,7 @@ from tabyard.client import ApiError, Transport
 from tabyard.client._wire import DEFAULT_URL
 
 _LONGEST_SECRET = 65536
+_RETRIES = 5
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 Project = Annotated[
@@ -24,6 +26,18 @@ Project = Annotated[
 ]
 Size = Annotated[str | None, typer.Option("--dimensions", metavar="WxH", help="Like 1280x800.")]
 UserAgent = Annotated[str | None, typer.Option(metavar="TEXT", help="The User-Agent that sites see.")]
+Shared = Annotated[
+    bool, typer.Option("--shared", help="Share the profile with other browsers, in step with them.")
+]
+Record = Annotated[
+    bool | None,
+    typer.Option("--record/--no-record", help="Keep a recording. By default, as the project has chosen."),
+]
+NoTimeline = Annotated[bool, typer.Option("--no-timeline", help="Keep no timeline of the browser.")]
+TimelineBodies = Annotated[
+    bool, typer.Option("--timeline-bodies", help="Keep the bodies of requests in its timeline too.")
+]
+Video = Annotated[bool, typer.Option("--video", help="Keep a video of what the browser shows.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -70,8 +84,23 @@ def calling(project: str | None = None) -> Iterator[Transport]:
         raise Mistake("An argument is not text in UTF-8. Check the terminal's encoding.") from None
 
 
+def read_patiently(server: Transport, path: str) -> dict[str, Any]:
+    """What is followed goes on without us, so a busy or briefly absent server is worth waiting for."""
+    for _ in range(_RETRIES):
+        try:
+            return server.request("GET", path)
+        except ApiError as error:
+            if error.code not in (None, "rate_limited"):
+                raise
+            time.sleep(error.retry_after or 1)
+    return server.request("GET", path)
+
+
 def act_on_each(identifiers: list[str], act: Callable[[str], None]) -> None:
-    """One ID that the server does not know must not spare the others, so failures are told at the end."""
+    """Applies an action to each ID.
+
+    One ID that the server does not know must not spare the others, so failures are told at the end.
+    """
     failures = []
     for identifier in [checked_id(identifier) for identifier in identifiers]:
         try:

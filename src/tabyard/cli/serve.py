@@ -1,4 +1,4 @@
-"""`tabyard serve`, whose flags are made from the settings."""
+"""`tabyard serve`: starts the server. Its flags are made from the settings."""
 
 from typing import Any
 
@@ -18,6 +18,6 @@ def serve(**flags: Any) -> None:
     """Start the server."""
     settings = load_settings(flags)
 
-    from tabyard.cli.server import run
+    from tabyard.server.main import run
 
     run(settings)

@@ -1,4 +1,4 @@
-"""The commands of `tabyard browsers` that show and end sessions as Steel's API does."""
+"""The commands of `tabyard browsers` that show, end and erase sessions as Steel's API does."""
 
 import re
 from collections.abc import Iterator
@@ -70,15 +70,18 @@ def release(
     everything: Annotated[
         bool, typer.Option("--all", help="Release every live session of the project, except named browsers.")
     ] = False,
+    no_save: Annotated[bool, typer.Option("--no-save", help="Do not save their profiles first.")] = False,
     project: Project = None,
     as_json: AsJson = False,
 ) -> None:
     """End sessions and destroy their browsers."""
     if bool(ids) == everything:
         raise Mistake("Give either the names or IDs of the browsers to release, or --all.")
+    if no_save and everything:
+        raise Mistake("--no-save needs the names or IDs of the browsers.")
     with calling(project) as server:
         if ids:
-            _release_each(server, ids, as_json)
+            _release_each(server, ids, as_json, "?saveProfile=false" if no_save else "")
             return
         answer = server.request("POST", "/v1/sessions/release")
     if as_json:
@@ -87,19 +90,45 @@ def release(
         say(answer["message"])
 
 
+def erase(
+    ids: Annotated[list[str], typer.Argument(metavar="ID", help="The IDs of ended sessions.")],
+    project: Project = None,
+    as_json: AsJson = False,
+) -> None:
+    """Erase ended sessions with their files, recordings, timelines and runs."""
+    erased: list[str] = []
+
+    def erase_one(session_id: str) -> None:
+        answer = server.request("DELETE", f"/v1/sessions/{checked_id(session_id)}")
+        erased.append(session_id)
+        if not as_json:
+            say(f"Erased session {session_id}.")
+        if not answer["complete"]:
+            note("The last of its data is being deleted in the background.")
+
+    with calling(project) as server:
+        try:
+            act_on_each(ids, erase_one)
+        finally:
+            if as_json:
+                show_json({"erased": erased})
+
+
 def find_browser(server: Transport, browser: str) -> dict[str, Any]:
     if browser.strip() == "profiles":  # Its address lists the profiles.
         raise Mistake("No browser is named profiles. Did you mean `tabyard profiles`?")
     return server.request("GET", f"/v1/browsers/{checked_id(browser)}")
 
 
-def _release_each(server: Transport, ids: list[str], as_json: bool) -> None:
+def _release_each(server: Transport, ids: list[str], as_json: bool, query: str) -> None:
     released = []
 
     def release_one(browser: str) -> None:
         # An ID needs no look-up, and so no read scope.
         session_id = browser if _ID.fullmatch(browser) else find_browser(server, browser)["id"]
-        server.request("POST", f"/v1/sessions/{session_id}/release")
+        message = server.request("POST", f"/v1/sessions/{session_id}/release{query}")["message"]
+        if about_profile := message.partition(". ")[2]:
+            note(about_profile)
         released.append(session_id)
         if not as_json:
             say(f"Released session {session_id}.")

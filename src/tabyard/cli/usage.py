@@ -1,4 +1,4 @@
-"""`tabyard usage`."""
+"""`tabyard usage`: reports what was used and what it cost."""
 
 from datetime import timedelta
 from typing import Annotated, Any, Literal
@@ -45,6 +45,7 @@ def usage(
         "AWAKE",
         "QUICK ACTIONS",
         "CREDITS",
+        "TOKENS",
         "MANAGED PROXY",
         "EGRESS",
         report["currency"],
@@ -63,6 +64,7 @@ def _row(line: dict[str, Any]) -> tuple[object, ...]:
         str(timedelta(seconds=round(line["awake_seconds"]))),
         line["quick_actions"],
         line["credits"],
+        line["input_tokens"] + line["output_tokens"],
         *(line[name] and decimal(line[name]) for name in ("managed_proxy_bytes", "egress_bytes")),
         line["cost"],
     )

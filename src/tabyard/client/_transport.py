@@ -22,8 +22,9 @@ class Transport:
         *,
         query: Mapping[str, str | int] | None = None,
         body: Json | None = None,
+        idempotency_key: str | None = None,
     ) -> Json:
-        return self._send(method, path, **request_options(query, body))
+        return self._send(method, path, **request_options(query, body, idempotency_key))
 
     def upload(
         self, method: str, path: str, fields: Mapping[str, str], files: Mapping[str, IO[bytes]]

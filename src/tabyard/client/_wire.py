@@ -63,8 +63,12 @@ def http_options(url: str, key: str, project: str | None, timeout: float = DEFAU
         "headers": headers,
         "timeout": httpx2.Timeout(timeout, connect=5),
         # A proxy named in the environment cannot reach this machine's loopback, and would see the key.
-        "trust_env": httpx2.URL(url).host not in _LOOPBACK,
+        "trust_env": not is_loopback(url),
     }
+
+
+def is_loopback(url: str) -> bool:
+    return httpx2.URL(url).host in _LOOPBACK
 
 
 def segment(identifier: str) -> str:
@@ -74,12 +78,17 @@ def segment(identifier: str) -> str:
     return quote(identifier, safe="")
 
 
-def request_options(query: Mapping[str, Any] | None, body: Mapping[str, Any] | None) -> Json:
+def request_options(
+    query: Mapping[str, Any] | None, body: Mapping[str, Any] | None, idempotency_key: str | None = None
+) -> Json:
     params = {name: value for name, value in (query or {}).items() if value is not None} or None
     if body is None:
         return {"params": params}
+    headers = {"Content-Type": "application/json"}
+    if idempotency_key is not None:
+        headers["Idempotency-Key"] = idempotency_key
     # As ASCII, because a site's storage may hold half of a surrogate pair, which UTF-8 cannot.
-    return {"params": params, "content": json.dumps(body), "headers": {"Content-Type": "application/json"}}
+    return {"params": params, "content": json.dumps(body), "headers": headers}
 
 
 def answer_of(url: str, response: httpx2.Response) -> Json:
@@ -88,6 +97,10 @@ def answer_of(url: str, response: httpx2.Response) -> Json:
     if response.is_success and isinstance(answer := _json_of(response), dict):
         return answer
     raise refusal(url, response)
+
+
+def backoff(attempt: int) -> float:
+    return min(0.5 * 2.0**attempt, _LONGEST_PAUSE)
 
 
 def pause_before_retry(url: str, response: httpx2.Response, attempt: int) -> float | None:

@@ -30,12 +30,17 @@ class NewBrowser(TypedDict):
     kind: NotRequired[Literal["headless", "headful", "shell"] | None]
     region: NotRequired[str | None]
     profile_id: NotRequired[str | None]
+    profile_mode: NotRequired[Literal["default", "shared"]]
     credential_ids: NotRequired[list[str]]
     dimensions: NotRequired[DimensionsBody | None]
     locale: NotRequired[str | None]
     timezone: NotRequired[str | None]
     user_agent: NotRequired[str | None]
     on_crash: NotRequired[Literal["end", "recover"]]
+    record: NotRequired[bool | None]
+    timeline: NotRequired[bool | None]
+    timeline_bodies: NotRequired[bool]
+    video: NotRequired[bool]
     provider: NotRequired[Literal["tabyard", "kuiper"] | None]
 
 
@@ -84,7 +89,7 @@ class StorageState(TypedDict):
 
 class ProfileImport(TypedDict):
     revision: int
-    state: StorageState
+    state: StorageState | list[dict[str, Any]] | str
 
 
 class LoginValue(TypedDict):
@@ -115,10 +120,21 @@ class CredentialChanges(TypedDict):
 class NewRun(TypedDict):
     task: str
     profile_id: NotRequired[str | None]
+    profile_mode: NotRequired[Literal["default", "shared"]]
     browser_id: NotRequired[str | None]
     credential_ids: NotRequired[list[str] | None]
     continue_from: NotRequired[str | None]
     output_schema: NotRequired[dict[str, Any] | None]
+    max_steps: NotRequired[int | None]
+    timeout: NotRequired[int | None]
+    record: NotRequired[bool | None]
+    timeline: NotRequired[bool | None]
+    timeline_bodies: NotRequired[bool]
+    video: NotRequired[bool]
+    respect_robots: NotRequired[bool]
+
+
+class RunAgain(TypedDict):
     max_steps: NotRequired[int | None]
     timeout: NotRequired[int | None]
 
@@ -156,8 +172,13 @@ class BrowserInfo(TypedDict):
     proxy: ProxyAnswer | None
     egress: Rules | None
     profile_id: str | None
+    profile_mode: Literal["default", "shared"]
     profile_sync: Literal["pending", "saved", "failed"] | None
     credential_ids: list[str]
+    record: bool
+    timeline: bool
+    timeline_bodies: bool
+    video: bool
     usage: Usage
     created_at: str
     last_active_at: str
@@ -169,6 +190,7 @@ class BrowserInfo(TypedDict):
             "timeout",
             "inactivity_timeout",
             "hibernation_expired",
+            "budget_exceeded",
             "browser_crashed",
             "node_lost",
         ]
@@ -210,6 +232,30 @@ class Profile(TypedDict):
     origin_count: int | None
     local_storage_count: int | None
     warnings: list[str]
+    left_out_origins: list[str]
+
+
+class ProfileSession(TypedDict):
+    id: str
+    name: str | None
+    profile_mode: Literal["default", "shared"]
+
+
+class ProfileSessionList(TypedDict):
+    sessions: list[ProfileSession]
+
+
+class ProfileVersion(TypedDict):
+    number: int
+    saved_at: str
+    source_session_id: str | None
+    size_bytes: int
+    cookie_count: int | None
+    local_storage_count: int | None
+
+
+class ProfileVersionList(TypedDict):
+    versions: list[ProfileVersion]
 
 
 class Credential(TypedDict):
@@ -238,6 +284,7 @@ class RunUsage(TypedDict):
 class Run(TypedDict):
     id: str
     status: Literal["running", "waiting", "completed", "failed", "cancelled"]
+    task_done: bool | None
     task: str
     browser_id: str
     profile_id: str | None
@@ -255,15 +302,18 @@ class Run(TypedDict):
             "model_error",
             "browser_ended",
             "key_revoked",
+            "budget_exceeded",
             "interrupted",
             "internal_error",
         ]
         | None
     )
     error: str | None
+    warnings: list[str]
     handoff: RunHandoff | None
     step_count: int
     usage: RunUsage
+    token_cost: str
     created_at: str
     ended_at: str | None
 
@@ -280,6 +330,24 @@ class RunSteps(TypedDict):
     data: list[RunStep]
 
 
+class VideoPeriod(TypedDict):
+    startedAt: str
+    startMs: int
+    durationMs: int
+
+
+class VideoDetails(TypedDict):
+    url: str
+    hlsUrl: str
+    durationMs: int
+    width: int
+    height: int
+    periods: list[VideoPeriod]
+    recording: bool
+    truncated: bool
+    warnings: list[str]
+
+
 class ToolResult(TypedDict):
     success: bool
     data: dict[str, Any]
@@ -287,6 +355,141 @@ class ToolResult(TypedDict):
     credits_remaining: int
     processing_time: int
     warnings: list[str]
+
+
+class ErasedSession(TypedDict):
+    success: bool
+    message: str
+    complete: bool
+
+
+class Project(TypedDict):
+    id: str
+    name: str
+    organisation_id: str
+    organisation: str
+    created_at: str
+    egress: Rules | None
+    record: bool
+
+
+class ErasedProject(TypedDict):
+    id: str
+    name: str
+    complete: bool
+
+
+class EventTarget(TypedDict):
+    role: NotRequired[str | None]
+    name: NotRequired[str | None]
+    tag: NotRequired[str | None]
+    selector: NotRequired[str | None]
+    nth: NotRequired[int | None]
+    frames: NotRequired[list[str] | None]
+
+
+class InputDetails(TypedDict):
+    type: Literal["click", "type", "press", "select", "check", "upload", "scroll", "drag"]
+    value: NotRequired[str | None]
+    values: NotRequired[list[str] | None]
+    secret: NotRequired[bool | None]
+    checked: NotRequired[bool | None]
+    button: NotRequired[str | None]
+    clickCount: NotRequired[int | None]
+    modifiers: NotRequired[list[str] | None]
+    x: NotRequired[float | None]
+    y: NotRequired[float | None]
+    to: NotRequired[EventTarget | None]
+
+
+class RequestDetails(TypedDict):
+    method: str
+    url: str
+    type: NotRequired[str | None]
+    status: NotRequired[int | None]
+    statusText: NotRequired[str | None]
+    mimeType: NotRequired[str | None]
+    protocol: NotRequired[str | None]
+    size: NotRequired[int | None]
+    fromCache: NotRequired[bool | None]
+    failure: NotRequired[str | None]
+    refusal: NotRequired[str | None]
+    requestHeaders: NotRequired[dict[str, str] | None]
+    responseHeaders: NotRequired[dict[str, str] | None]
+    requestBody: NotRequired[str | None]
+    responseBody: NotRequired[str | None]
+
+
+class ToolDetails(TypedDict):
+    name: str
+    operation: NotRequired[str | None]
+    success: bool
+    code: NotRequired[str | None]
+    actions: NotRequired[list[str] | None]
+
+
+class DialogDetails(TypedDict):
+    type: str
+    message: str
+    accepted: NotRequired[bool | None]
+    value: NotRequired[str | None]
+
+
+class TimelineEvent(TypedDict):
+    id: str
+    time: str
+    kind: Literal[
+        "navigation",
+        "tab",
+        "input",
+        "tool",
+        "console",
+        "exception",
+        "request",
+        "dialog",
+        "download",
+        "crash",
+        "limit",
+        "session",
+        "dropped",
+    ]
+    level: Literal["debug", "info", "warning", "error"]
+    text: str
+    type: NotRequired[str | None]
+    durationMs: NotRequired[float | None]
+    count: NotRequired[int | None]
+    actor: NotRequired[Literal["cdp", "tools", "computer", "run", "person", "autofill"] | None]
+    tabId: NotRequired[str | None]
+    pageUrl: NotRequired[str | None]
+    source: NotRequired[Literal["frame", "worker"] | None]
+    url: NotRequired[str | None]
+    stack: NotRequired[str | None]
+    target: NotRequired[EventTarget | None]
+    input: NotRequired[InputDetails | None]
+    request: NotRequired[RequestDetails | None]
+    tool: NotRequired[ToolDetails | None]
+    dialog: NotRequired[DialogDetails | None]
+
+
+class TimelinePage(TypedDict):
+    events: list[TimelineEvent]
+    nextCursor: NotRequired[str | None]
+    hasMore: bool
+    ended: bool
+    endReason: NotRequired[
+        Literal[
+            "user_requested",
+            "timeout",
+            "inactivity_timeout",
+            "hibernation_expired",
+            "budget_exceeded",
+            "browser_crashed",
+            "node_lost",
+        ]
+        | None
+    ]
+    dropped: dict[str, int]
+    note: NotRequired[str | None]
 
 
 class Redaction(TypedDict):
@@ -300,15 +503,31 @@ class Viewport(TypedDict):
     height: NotRequired[int]
 
 
+class Described(TypedDict):
+    role: NotRequired[str | None]
+    name: NotRequired[str | None]
+    text: NotRequired[str | None]
+
+
+class Target(TypedDict):
+    role: NotRequired[str | None]
+    name: NotRequired[str | None]
+    text: NotRequired[str | None]
+    within: NotRequired[str | Described | None]
+
+
 class Wait(TypedDict):
     timeout: NotRequired[int | None]
     description: NotRequired[str | None]
     continueOnError: NotRequired[bool]
     retries: NotRequired[int]
     captureAfter: NotRequired[bool]
+    selector: NotRequired[str | Target | None]
+    role: NotRequired[str | None]
+    name: NotRequired[str | None]
+    within: NotRequired[str | Described | None]
     type: Literal["wait"]
     duration: NotRequired[int | None]
-    selector: NotRequired[str | None]
     condition: NotRequired[Literal["visible", "hidden", "enabled", "disabled", "stable"]]
     text: NotRequired[str | None]
 
@@ -324,10 +543,16 @@ class Hover(TypedDict):
     continueOnError: NotRequired[bool]
     retries: NotRequired[int]
     captureAfter: NotRequired[bool]
-    type: Literal["hover"]
-    selector: str
-    force: NotRequired[bool]
+    selector: NotRequired[str | Target | None]
+    role: NotRequired[str | None]
+    name: NotRequired[str | None]
+    within: NotRequired[str | Described | None]
+    text: NotRequired[str | None]
     position: NotRequired[Position | None]
+    x: NotRequired[float | None]
+    y: NotRequired[float | None]
+    type: Literal["hover"]
+    force: NotRequired[bool]
 
 
 class Click(TypedDict):
@@ -336,13 +561,34 @@ class Click(TypedDict):
     continueOnError: NotRequired[bool]
     retries: NotRequired[int]
     captureAfter: NotRequired[bool]
+    selector: NotRequired[str | Target | None]
+    role: NotRequired[str | None]
+    name: NotRequired[str | None]
+    within: NotRequired[str | Described | None]
+    text: NotRequired[str | None]
+    position: NotRequired[Position | None]
+    x: NotRequired[float | None]
+    y: NotRequired[float | None]
     type: Literal["click"]
-    selector: str
     button: NotRequired[Literal["left", "right", "middle"]]
     clickCount: NotRequired[int]
     delay: NotRequired[int]
     force: NotRequired[bool]
-    position: NotRequired[Position | None]
+    modifiers: NotRequired[list[Literal["Alt", "Control", "Meta", "Shift"]]]
+
+
+class Fill(TypedDict):
+    timeout: NotRequired[int | None]
+    description: NotRequired[str | None]
+    continueOnError: NotRequired[bool]
+    retries: NotRequired[int]
+    captureAfter: NotRequired[bool]
+    selector: NotRequired[str | Target | None]
+    role: NotRequired[str | None]
+    name: NotRequired[str | None]
+    within: NotRequired[str | Described | None]
+    type: Literal["fill"]
+    text: str
 
 
 class Type(TypedDict):
@@ -351,8 +597,11 @@ class Type(TypedDict):
     continueOnError: NotRequired[bool]
     retries: NotRequired[int]
     captureAfter: NotRequired[bool]
+    selector: NotRequired[str | Target | None]
+    role: NotRequired[str | None]
+    name: NotRequired[str | None]
+    within: NotRequired[str | Described | None]
     type: Literal["type"]
-    selector: str
     text: str
     delay: NotRequired[int]
     clear: NotRequired[bool]
@@ -364,10 +613,14 @@ class Press(TypedDict):
     continueOnError: NotRequired[bool]
     retries: NotRequired[int]
     captureAfter: NotRequired[bool]
+    selector: NotRequired[str | Target | None]
+    role: NotRequired[str | None]
+    name: NotRequired[str | None]
+    within: NotRequired[str | Described | None]
+    text: NotRequired[str | None]
     type: Literal["press"]
     key: str
     modifiers: NotRequired[list[Literal["Alt", "Control", "Meta", "Shift"]]]
-    selector: NotRequired[str | None]
 
 
 class Select(TypedDict):
@@ -376,8 +629,12 @@ class Select(TypedDict):
     continueOnError: NotRequired[bool]
     retries: NotRequired[int]
     captureAfter: NotRequired[bool]
+    selector: NotRequired[str | Target | None]
+    role: NotRequired[str | None]
+    name: NotRequired[str | None]
+    within: NotRequired[str | Described | None]
+    text: NotRequired[str | None]
     type: Literal["select"]
-    selector: str
     value: NotRequired[str | None]
     values: NotRequired[list[str] | None]
 
@@ -388,14 +645,19 @@ class Scroll(TypedDict):
     continueOnError: NotRequired[bool]
     retries: NotRequired[int]
     captureAfter: NotRequired[bool]
+    selector: NotRequired[str | Target | None]
+    role: NotRequired[str | None]
+    name: NotRequired[str | None]
+    within: NotRequired[str | Described | None]
+    text: NotRequired[str | None]
     type: Literal["scroll"]
     direction: NotRequired[Literal["up", "down", "left", "right"]]
     distance: NotRequired[float]
     smooth: NotRequired[bool]
-    selector: NotRequired[str | None]
-    toElement: NotRequired[str | None]
+    toElement: NotRequired[str | Target | None]
     x: NotRequired[float | None]
     y: NotRequired[float | None]
+    at: NotRequired[Position | None]
 
 
 class Navigate(TypedDict):
@@ -418,17 +680,52 @@ class Back(TypedDict):
     type: Literal["back"]
 
 
+class Forward(TypedDict):
+    timeout: NotRequired[int | None]
+    description: NotRequired[str | None]
+    continueOnError: NotRequired[bool]
+    retries: NotRequired[int]
+    captureAfter: NotRequired[bool]
+    type: Literal["forward"]
+
+
+class Reload(TypedDict):
+    timeout: NotRequired[int | None]
+    description: NotRequired[str | None]
+    continueOnError: NotRequired[bool]
+    retries: NotRequired[int]
+    captureAfter: NotRequired[bool]
+    type: Literal["reload"]
+
+
+class Resize(TypedDict):
+    timeout: NotRequired[int | None]
+    description: NotRequired[str | None]
+    continueOnError: NotRequired[bool]
+    retries: NotRequired[int]
+    captureAfter: NotRequired[bool]
+    type: Literal["resize"]
+    width: int
+    height: int
+
+
 class Screenshot(TypedDict):
     timeout: NotRequired[int | None]
     description: NotRequired[str | None]
     continueOnError: NotRequired[bool]
     retries: NotRequired[int]
     captureAfter: NotRequired[bool]
+    selector: NotRequired[str | Target | None]
+    role: NotRequired[str | None]
+    name: NotRequired[str | None]
+    within: NotRequired[str | Described | None]
+    text: NotRequired[str | None]
     type: Literal["screenshot"]
-    selector: NotRequired[str | None]
     fullPage: NotRequired[bool]
     format: NotRequired[Literal["png", "jpeg"]]
     quality: NotRequired[int]
+    fit: NotRequired[bool]
+    refs: NotRequired[bool]
 
 
 class TakeSnapshot(TypedDict):
@@ -444,6 +741,36 @@ class TakeSnapshot(TypedDict):
     retries: NotRequired[int]
     captureAfter: NotRequired[bool]
     type: Literal["snapshot"]
+
+
+class ReadValue(TypedDict):
+    timeout: NotRequired[int | None]
+    description: NotRequired[str | None]
+    continueOnError: NotRequired[bool]
+    retries: NotRequired[int]
+    captureAfter: NotRequired[bool]
+    selector: NotRequired[str | Target | None]
+    role: NotRequired[str | None]
+    name: NotRequired[str | None]
+    within: NotRequired[str | Described | None]
+    text: NotRequired[str | None]
+    type: Literal["readValue"]
+
+
+class ReadTable(TypedDict):
+    timeout: NotRequired[int | None]
+    description: NotRequired[str | None]
+    continueOnError: NotRequired[bool]
+    retries: NotRequired[int]
+    captureAfter: NotRequired[bool]
+    selector: NotRequired[str | Target | None]
+    role: NotRequired[str | None]
+    name: NotRequired[str | None]
+    within: NotRequired[str | Described | None]
+    text: NotRequired[str | None]
+    type: Literal["readTable"]
+    maxRows: NotRequired[int]
+    startRow: NotRequired[int]
 
 
 class ExecuteJavaScript(TypedDict):
@@ -479,15 +806,38 @@ class SwitchTab(TypedDict):
     tab: str
 
 
+class ListTabs(TypedDict):
+    timeout: NotRequired[int | None]
+    description: NotRequired[str | None]
+    continueOnError: NotRequired[bool]
+    retries: NotRequired[int]
+    captureAfter: NotRequired[bool]
+    type: Literal["tabs"]
+
+
+class CloseTab(TypedDict):
+    timeout: NotRequired[int | None]
+    description: NotRequired[str | None]
+    continueOnError: NotRequired[bool]
+    retries: NotRequired[int]
+    captureAfter: NotRequired[bool]
+    type: Literal["closeTab"]
+    tab: NotRequired[str | None]
+
+
 class Upload(TypedDict):
     timeout: NotRequired[int | None]
     description: NotRequired[str | None]
     continueOnError: NotRequired[bool]
     retries: NotRequired[int]
     captureAfter: NotRequired[bool]
+    selector: NotRequired[str | Target | None]
+    role: NotRequired[str | None]
+    name: NotRequired[str | None]
+    within: NotRequired[str | Described | None]
+    text: NotRequired[str | None]
     type: Literal["upload"]
     files: list[str]
-    selector: NotRequired[str | None]
 
 
 class Drag(TypedDict):
@@ -496,10 +846,25 @@ class Drag(TypedDict):
     continueOnError: NotRequired[bool]
     retries: NotRequired[int]
     captureAfter: NotRequired[bool]
+    selector: NotRequired[str | Target | None]
+    role: NotRequired[str | None]
+    name: NotRequired[str | None]
+    within: NotRequired[str | Described | None]
+    text: NotRequired[str | None]
+    position: NotRequired[Position | None]
+    x: NotRequired[float | None]
+    y: NotRequired[float | None]
     type: Literal["drag"]
-    selector: str
-    to: NotRequired[str | None]
+    to: NotRequired[str | Target | Position | None]
     by: NotRequired[Position | None]
+    delay: NotRequired[int]
+    modifiers: NotRequired[list[Literal["Alt", "Control", "Meta", "Shift"]]]
+
+
+class InlineFile(TypedDict):
+    name: str
+    text: NotRequired[str | None]
+    base64: NotRequired[str | None]
 
 
 class BrowserSessionCall(TypedDict):
@@ -517,17 +882,25 @@ class BrowserSessionCall(TypedDict):
         "handoff",
         "wait_handoff",
         "cancel_handoff",
+        "timeline",
+        "download",
     ]
     session_id: NotRequired[str | None]
     url: NotRequired[str | None]
     name: NotRequired[str | None]
     profile_id: NotRequired[str | None]
+    profile_mode: NotRequired[Literal["default", "shared"]]
     credential_ids: NotRequired[list[str]]
     ttl: NotRequired[int | None]
     activity_ttl: NotRequired[int | None]
     viewport: NotRequired[Viewport | None]
     stealth: NotRequired[bool]
+    record: NotRequired[bool | None]
+    timeline: NotRequired[bool | None]
+    timeline_bodies: NotRequired[bool]
+    video: NotRequired[bool]
     timeout: NotRequired[int]
+    snapshot: NotRequired[bool | Literal["changes"]]
     interactive_only: NotRequired[bool]
     max_nodes: NotRequired[int]
     query: NotRequired[str | None]
@@ -539,30 +912,62 @@ class BrowserSessionCall(TypedDict):
             Wait
             | Hover
             | Click
+            | Fill
             | Type
             | Press
             | Select
             | Scroll
             | Navigate
             | Back
+            | Forward
+            | Reload
+            | Resize
             | Screenshot
             | TakeSnapshot
+            | ReadValue
+            | ReadTable
             | ExecuteJavaScript
             | AnswerDialog
             | SwitchTab
+            | ListTabs
+            | CloseTab
             | Upload
             | Drag
         ]
     ]
     continue_on_error: NotRequired[bool]
+    files: NotRequired[list[InlineFile]]
+    file: NotRequired[str | None]
     formats: NotRequired[list[Literal["markdown", "html", "text", "json"]]]
     onlyMainContent: NotRequired[bool]
     full_page: NotRequired[bool]
     format: NotRequired[Literal["png", "jpeg"]]
     quality: NotRequired[int]
+    refs: NotRequired[bool]
+    fit: NotRequired[bool]
     selector: NotRequired[str | None]
     reason: NotRequired[str | None]
     expires_in: NotRequired[int | None]
+    level: NotRequired[Literal["debug", "info", "warning", "error"] | None]
+    kinds: NotRequired[
+        list[
+            Literal[
+                "navigation",
+                "tab",
+                "input",
+                "tool",
+                "console",
+                "exception",
+                "request",
+                "dialog",
+                "download",
+                "crash",
+                "limit",
+                "session",
+                "dropped",
+            ]
+        ]
+    ]
 
 
 class Extraction(TypedDict):
@@ -611,17 +1016,25 @@ class ScrapeWithActionsCall(TypedDict):
         Wait
         | Hover
         | Click
+        | Fill
         | Type
         | Press
         | Select
         | Scroll
         | Navigate
         | Back
+        | Forward
+        | Reload
+        | Resize
         | Screenshot
         | TakeSnapshot
+        | ReadValue
+        | ReadTable
         | ExecuteJavaScript
         | AnswerDialog
         | SwitchTab
+        | ListTabs
+        | CloseTab
         | Upload
         | Drag
     ]
@@ -643,6 +1056,11 @@ class QueryFormat(TypedDict):
     mode: NotRequired[Literal["extractive", "model"]]
 
 
+class Awaited(TypedDict):
+    text: NotRequired[str | None]
+    selector: NotRequired[str | None]
+
+
 class ScrapeCall(TypedDict):
     respect_robots: NotRequired[bool]
     redact_pii: NotRequired[bool | Redaction]
@@ -655,6 +1073,7 @@ class ScrapeCall(TypedDict):
         ]
     ]
     onlyMainContent: NotRequired[bool]
+    wait_for: NotRequired[str | Awaited | None]
     escalate: NotRequired[bool]
     escalate_engine: NotRequired[Literal["playwright", "camoufox"]]
 
@@ -672,9 +1091,15 @@ class ReadResultCall(TypedDict):
 
 class RunOptions(TypedDict):
     profile_id: NotRequired[str | None]
+    profile_mode: NotRequired[Literal["default", "shared"]]
     browser_id: NotRequired[str | None]
     credential_ids: NotRequired[list[str] | None]
     continue_from: NotRequired[str | None]
     output_schema: NotRequired[dict[str, Any] | None]
     max_steps: NotRequired[int | None]
     timeout: NotRequired[int | None]
+    record: NotRequired[bool | None]
+    timeline: NotRequired[bool | None]
+    timeline_bodies: NotRequired[bool]
+    video: NotRequired[bool]
+    respect_robots: NotRequired[bool]

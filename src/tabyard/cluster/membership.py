@@ -8,14 +8,13 @@ import time
 import structlog
 
 from tabyard.cluster.registry import LEASE_SECONDS, Node, Registry
-from tabyard.core.errors import TabyardError
+from tabyard.core.errors import STORE_UNAVAILABLE, TabyardError
 from tabyard.core.ids import new_id
 from tabyard.hosts.local import LocalHost
 from tabyard.sessions.records import Records
 
 log = structlog.get_logger()
 
-RENEW_SECONDS = 1
 _MARGIN_SECONDS = 2
 _ANSWER_SECONDS = 3
 
@@ -46,8 +45,7 @@ class Membership:
                     self._records.node_id, warm=warm, draining=self._records.draining
                 )
         except TimeoutError:
-            log.warning("the database did not renew this node's lease in time")
-            return
+            raise STORE_UNAVAILABLE("The database did not renew this node's lease in time.") from None
         if renewed:
             self._leased(asked_at)
         elif not self._records.draining:

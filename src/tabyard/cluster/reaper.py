@@ -6,24 +6,26 @@ import time
 import structlog
 
 from tabyard.cluster.registry import LEASE_SECONDS, Registry
-from tabyard.core.errors import TabyardError
+from tabyard.core.errors import NOT_FOUND, TabyardError
+from tabyard.core.jobs import attempt, postponed
 from tabyard.core.states import EndReason
 from tabyard.sessions.lifecycle import Lifecycle
-from tabyard.sessions.records import Records
-from tabyard.sessions.turns import SESSION_BUSY
+from tabyard.sessions.locks import SESSION_BUSY
+from tabyard.sessions.manager import SessionManager
+from tabyard.sessions.model import Session
+from tabyard.sessions.operations import Step
 
 log = structlog.get_logger()
 
-REAP_SECONDS = 1
 _GAP_SECONDS = 4
 _SEARCH_SECONDS = 30
 _AT_ONCE = 4
 
 
 class Reaper:
-    def __init__(self, registry: Registry, records: Records, lifecycle: Lifecycle) -> None:
+    def __init__(self, registry: Registry, manager: SessionManager, lifecycle: Lifecycle) -> None:
         self._registry = registry
-        self._records = records
+        self._manager = manager
         self._lifecycle = lifecycle
         self._heard_at = self._trusted_from = self._search_at = 0.0
 
@@ -41,19 +43,21 @@ class Reaper:
         # Also now and then, for what a gateway that died in mid-step left.
         if self._heard_at >= self._search_at:
             orphans, at_once = await self._registry.orphans(), asyncio.Semaphore(_AT_ONCE)
-            await asyncio.gather(*(self._settle(session_id, at_once) for session_id in orphans))
+            await asyncio.gather(
+                *(attempt(each, self._settle(each, at_once)) for each in {*orphans} - postponed())
+            )
             self._search_at = 0 if orphans else self._heard_at + _SEARCH_SECONDS
             self._heard_at = time.monotonic()
 
     async def _settle(self, session_id: str, at_once: asyncio.Semaphore) -> None:
-        async with at_once:
-            session = await self._records.get(session_id)
-            if session is None or session.node_id is None or await self._registry.among([session.node_id]):
-                return
-            try:
-                await self._lifecycle.lose(
-                    session, EndReason.NODE_LOST, "Its machine stopped answering.", session.seen_at
-                )
-            except TabyardError as error:
-                if error.kind is not SESSION_BUSY:
-                    raise
+        async def settle(session: Session) -> None:
+            if session.node_id and not await self._registry.among([session.node_id]):
+                detail = "Its machine stopped answering."
+                await self._lifecycle.lose(session, EndReason.NODE_LOST, detail, session.seen_at)
+
+        try:
+            async with at_once:
+                await self._manager.run(session_id, Step(take=settle, any_node=True))
+        except TabyardError as error:
+            if error.kind not in (SESSION_BUSY, NOT_FOUND):  # Another gateway was first.
+                raise

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import delete, exists, func, insert, select, update
 
+from tabyard.cluster.wire import PROTOCOL
 from tabyard.core.spec import Kind
 from tabyard.store.database import Database
 from tabyard.store.tables.cluster import nodes
@@ -14,6 +15,9 @@ from tabyard.store.tables.sessions import slots
 LEASE_SECONDS = 10
 _CANDIDATES = 4
 _TAKES_WORK = (nodes.c.lease_until > database_time()) & ~nodes.c.draining
+# A node of the first release states no protocol.
+_PROTOCOL = func.coalesce(nodes.c.protocol, 1)
+_NODE = (nodes.c.id, nodes.c.url, _PROTOCOL.label("protocol"))
 _ORPHANED = ~exists().where(nodes.c.id == slots.c.node_id)
 
 
@@ -21,6 +25,7 @@ _ORPHANED = ~exists().where(nodes.c.id == slots.c.node_id)
 class Node:
     id: str
     url: str | None
+    protocol: int = PROTOCOL
 
 
 class Registry:
@@ -29,7 +34,7 @@ class Registry:
 
     async def join(self, node: Node, kinds: Collection[Kind], slot_count: int) -> None:
         state = {"warm": 0, "has_room": True, "draining": False, "lease_until": database_time(LEASE_SECONDS)}
-        async with self._database.transaction(alone=False) as transaction:
+        async with self._database.transaction(lock=None) as transaction:
             await transaction.execute(
                 insert(nodes).values(**vars(node), kinds=" ".join(sorted(kinds)), **state)
             )
@@ -51,32 +56,31 @@ class Registry:
         )
 
     async def leave(self, node_id: str) -> None:
-        async with self._database.transaction(alone=False) as transaction:
+        async with self._database.transaction(lock=None) as transaction:
             await transaction.execute(delete(nodes).where(nodes.c.id == node_id))
             await transaction.execute(
                 delete(slots).where(slots.c.node_id == node_id, slots.c.session_id.is_(None))
             )
 
     async def among(self, node_ids: Collection[str]) -> list[Node]:
-        found = await self._database.rows(select(nodes.c.id, nodes.c.url).where(nodes.c.id.in_(node_ids)))
-        return [Node(row.id, row.url) for row in found]
+        found = await self._database.rows(select(*_NODE).where(nodes.c.id.in_(node_ids)))
+        return [Node(**row._asdict()) for row in found]
 
     async def candidates(self, kind: Kind) -> list[Node]:
         """What nodes say of themselves is a second old, so it only orders them. A node may still refuse."""
-        order = (nodes.c.has_room.desc(), (nodes.c.warm > 0).desc(), func.random())
-        query = select(nodes.c.id, nodes.c.url).where(_TAKES_WORK, nodes.c.kinds.contains(kind.value))
+        # A later release knows every option that an earlier one does.
+        order = (nodes.c.has_room.desc(), _PROTOCOL.desc(), (nodes.c.warm > 0).desc(), func.random())
+        query = select(*_NODE).where(_TAKES_WORK, nodes.c.kinds.contains(kind.value))
         return [
-            Node(row.id, row.url)
+            Node(**row._asdict())
             for row in await self._database.rows(query.order_by(*order).limit(_CANDIDATES))
         ]
 
     async def nearest(self, name: str) -> Node | None:
         """The same node for the same name, from any gateway. A node that joins takes over its share."""
-        query = (
-            select(nodes.c.id, nodes.c.url).where(_TAKES_WORK).order_by(func.md5(nodes.c.id + name)).limit(1)
-        )
+        query = select(*_NODE).where(_TAKES_WORK).order_by(func.md5(nodes.c.id + name)).limit(1)
         row = await self._database.row(query)
-        return Node(row.id, row.url) if row else None
+        return Node(**row._asdict()) if row else None
 
     async def offer(self) -> tuple[frozenset[Kind], int]:
         """The kinds that some node starts, and the parked browsers of all."""

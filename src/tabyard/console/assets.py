@@ -1,4 +1,4 @@
-"""Styles, scripts and the font. Their address changes with their contents, so browsers keep them."""
+"""Loads the styles, scripts and font. Their address changes with their contents, so browsers keep them."""
 
 import functools
 import hashlib

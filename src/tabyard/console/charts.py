@@ -1,4 +1,4 @@
-"""The geometry of a bar chart, in percentages, so that it stretches and its text does not."""
+"""Lays out a bar chart in percentages, so that it stretches and its text does not."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence

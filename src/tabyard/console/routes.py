@@ -15,11 +15,15 @@ from tabyard.console.pages import (
     access,
     browsers,
     credentials,
-    entrance,
+    extensions,
+    login_import,
     profiles,
+    projects,
     providers,
     runs,
     session,
+    sign_in,
+    timeline,
     usage,
 )
 from tabyard.core.errors import NOT_FOUND
@@ -30,7 +34,10 @@ _rest = open_router()
 
 @router.get("/", include_in_schema=False)
 async def front_door(request: Request, urls: Urls) -> Response:
-    """A program that asks for this has the wrong base URL, and is better served by an error."""
+    """Sends a person's browser on to the dashboard.
+
+    A program that asks for this has the wrong base URL, and is better served by an error.
+    """
     if "text/html" not in request.headers.get("accept", ""):
         raise no_such_route()
     return RedirectResponse(urls.http("/dashboard"))
@@ -50,6 +57,21 @@ async def no_such_page(path: str) -> Response:
     raise NOT_FOUND("The dashboard has no page at this address.")
 
 
-for _part in (members, browsers, session, runs, profiles, credentials, usage, access, providers, entrance):
+for _part in (
+    members,
+    browsers,
+    session,
+    timeline,
+    runs,
+    profiles,
+    login_import,
+    credentials,
+    extensions,
+    usage,
+    access,
+    providers,
+    projects,
+    sign_in,
+):
     router.include_router(_part.router)
 router.include_router(_rest)

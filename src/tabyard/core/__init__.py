@@ -1,1 +1,1 @@
-"""The words that every layer shares: errors, IDs, the browser spec, session states and settings."""
+"""The types that every layer shares: errors, IDs, the browser spec, session states and settings."""

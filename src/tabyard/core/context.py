@@ -10,7 +10,7 @@ from pydantic.alias_generators import to_camel
 from tabyard.core.validation import Many, with_one_unknown_field
 
 T = TypeVar("T")
-MAX_SITES = 200
+MAX_SITES = 20_000
 MAX_COOKIES = 5000
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
@@ -182,4 +182,4 @@ class SessionContext(_Part):
     session_storage: ByOrigin[Items] = Field({}, repr=False)
     indexed_db: ByOrigin[Many[IndexedDatabase]] = Field({}, alias="indexedDB")
     warnings: Many[str] = []
-    """What a read had to leave out. Restoring pays no heed to it."""
+    """What a read had to leave out."""

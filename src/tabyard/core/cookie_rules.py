@@ -1,4 +1,4 @@
-"""The rules by which Chrome refuses to set a cookie. Chrome itself gives no reason."""
+"""Explains why Chrome would refuse to set a cookie, since Chrome itself gives no reason."""
 
 from tabyard.core.context import Cookie
 

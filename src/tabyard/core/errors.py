@@ -1,4 +1,4 @@
-"""Refusals with stable codes. A feature declares its own codes beside the code that raises them."""
+"""Defines errors and their stable codes. A feature declares its codes beside the code that raises them."""
 
 from dataclasses import dataclass
 
@@ -55,6 +55,13 @@ BROWSER_ERROR = ErrorCode("browser_error", 502, "The browser refused a command o
 NOT_SERVED_HERE = ErrorCode("not_served_here", 503, "A program that this browser needs is not installed.")
 NO_CAPACITY = ErrorCode("no_capacity", 503, "No machine has room for another browser.", retryable=True)
 SESSION_FAILED = ErrorCode("session_failed", 503, "The browser did not start.", retryable=True)
+INTERRUPTED = ErrorCode(
+    "interrupted", 503, "A change to the session, or a stopping server, cut the call off.", retryable=True
+)
 STORE_UNAVAILABLE = ErrorCode(
     "store_unavailable", 503, "The database or the blob store is away, or is full.", retryable=True
+)
+# Steel's SDKs repeat a 408, 409, 429 or 5xx if a proxy drops x-should-retry, and proxies repeat a 5xx.
+OUTCOME_UNKNOWN = ErrorCode(
+    "outcome_unknown", 424, "The call was cut off, and may have had its effect. Look before repeating it."
 )

@@ -1,4 +1,4 @@
-"""Checked values that more than one face takes."""
+"""Validated field types that more than one API takes."""
 
 import functools
 import re

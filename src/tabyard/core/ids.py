@@ -1,4 +1,4 @@
-"""Identifiers and the clock."""
+"""Makes identifiers, and reads the current time."""
 
 import secrets
 import uuid

@@ -1,4 +1,4 @@
-"""Credentials as a browser's host gets them. These are never stored, and never part of a spec."""
+"""Defines the credentials that a browser's host is given. They are never stored, nor part of a spec."""
 
 from typing import Annotated
 
@@ -13,6 +13,7 @@ class Login(Message):
     username: str = Field(repr=False)
     password: str = Field(repr=False)
     totp_secret: str | None = Field(None, repr=False)
+    """A key in base32, or an otpauth link."""
 
 
 class Logins(Message):

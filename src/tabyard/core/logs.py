@@ -1,10 +1,12 @@
-"""The server's log. Secrets are removed here, so that no caller has to remember to."""
+"""Configures the server's log, and removes secrets from it so that no caller has to remember to."""
 
 import contextlib
 import logging
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass
 
 import structlog
 from pydantic import SecretStr
@@ -21,6 +23,46 @@ _PATTERNS = [
     (re.compile(r"(/dashboard/join/)(?!\{)[^\s\"']+"), rf"\1{_HIDDEN}"),
     (re.compile(r"\btby_[\w-]+"), _HIDDEN),
 ]
+
+_OF_A_SESSION = ("session", "project", "project_id")
+
+
+@dataclass
+class _Scope:
+    fields: dict[str, str]
+    is_open: bool = True
+
+
+_scope: ContextVar[_Scope | None] = ContextVar("log_scope", default=None)
+
+
+@contextlib.contextmanager
+def log_scope(*, inherit: bool = True, **fields: str) -> Iterator[None]:
+    """Each line logged within it carries these fields, and those that `log_about` adds meanwhile.
+
+    Tasks that start within it share them only until it ends, so a request leaves no mark on lasting work.
+    """
+    scope = _Scope((log_subject() if inherit else {}) | fields)
+    token = _scope.set(scope)
+    try:
+        yield
+    finally:
+        _scope.reset(token)
+        scope.is_open = False
+
+
+def log_about(**fields: str | None) -> None:
+    if scope := _scope.get():
+        scope.fields |= {name: value for name, value in fields.items() if value}
+
+
+def log_subject() -> dict[str, str]:
+    return dict(scope.fields) if (scope := _scope.get()) and scope.is_open else {}
+
+
+def session_subject() -> dict[str, str]:
+    """For a part of a browser to keep as it starts, since it will log outside any call."""
+    return {name: value for name, value in log_subject().items() if name in _OF_A_SESSION}
 
 
 class Scrubber:
@@ -55,6 +97,7 @@ def configure_logging(settings: Settings) -> None:
     """Send our log and the libraries' to standard error. Start uvicorn with `log_config=None`."""
     secrets = [value.get_secret_value().strip() for _, value in settings if isinstance(value, SecretStr)]
     processors: list[Processor] = [
+        lambda _logger, _method, event: {**log_subject(), **event},
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
         structlog.processors.format_exc_info,  # A plain traceback: richer ones print local variables.

@@ -1,13 +1,15 @@
-"""Web origins, spelled as Chrome spells them."""
+"""Parses web origins, and spells them as Chrome does."""
 
 import ipaddress
 import re
+from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 import idna
 
 from tabyard.core.context import origins_of
 
+_NAMED = 3
 _HOST_NAME = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*\.?")
 
 
@@ -33,6 +35,12 @@ def exact_origin(text: str) -> str:
     raise ValueError(
         "give an exact http or https origin, with no path or wildcard, such as https://shop.example"
     )
+
+
+def naming(sites: Iterable[str]) -> str:
+    """The first few of some origins, hosts or storage keys, for a sentence."""
+    names = sorted({site.partition("/^")[0].removesuffix("/") for site in sites})
+    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
 
 
 def canonical_host(host: str) -> str:

@@ -1,4 +1,4 @@
-"""The paths of session and project files.
+"""Checks and cleans the paths of session and project files.
 
 A *path* is relative, like `reports/may.pdf`. A session's files are reported with `/files/` before that.
 """
@@ -47,7 +47,7 @@ def safe_name(suggestion: str, fallback: str) -> str:
 
 
 def numbered(name: str, number: int) -> str:
-    """`report (2).pdf`, as browsers name a second copy."""
+    """Adds a number to a file's name. It gives `report (2).pdf`, as browsers name a second copy."""
     stem, extension = _split(name)
     return f"{stem} ({number}){extension}"
 

@@ -1,4 +1,4 @@
-"""What passes between the layers about a session on someone else's browsers."""
+"""The types that describe a session at a hosted provider: its account, its request and its place."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ class ProviderAccount(Message):
     fields: dict[str, str] = {}  # noqa: RUF012
 
 
-class ProviderOrder(Message):
+class ProviderRequest(Message):
     account: ProviderAccount
     timeout_ms: int
     options: dict[str, Any] = Field({}, repr=False)

@@ -23,7 +23,7 @@ class SavedState(Message):
         return {key for key in (self.summary_key, self.archive_key) if key}
 
 
-class SaveOrder(Message):
+class SaveRequest(Message):
     summary_key: str
     archive_key: str | None
     """None leaves Chrome's files alone, for a caller that still has a good archive."""
@@ -41,6 +41,7 @@ class SaveOutcome(Message):
     saved: SavedState
     warnings: tuple[str, ...] = ()
     """What was left out, each as a sentence."""
+    cookie_count: int = 0
 
 
 class Unsaved(Message):

@@ -5,7 +5,7 @@ import re
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Self
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import platformdirs
 from pydantic import BeforeValidator, Field, IPvAnyNetwork, SecretStr, field_validator, model_validator
@@ -32,6 +32,7 @@ def _split_list(value: object) -> object:
 
 
 Listed = BeforeValidator(_split_list)
+Retention = Annotated[int | None, Field(ge=1, le=36_500 * DAY)]
 
 
 class Settings(BaseSettings):
@@ -79,21 +80,41 @@ class Settings(BaseSettings):
     """A bearer token that opens /metrics and nothing else."""
 
     isolation: Isolation | None = None
-    """How browsers are confined. By default namespace, falling back to process on loopback only."""
+    """How browsers are confined. By default namespace; only a local server falls back to process."""
     chrome: Path | None = None
     """The Chrome or Chromium program. By default, the one that is installed."""
     chrome_shell: Path | None = None
     """Chrome's headless shell. By default, the one that is installed."""
+    ffmpeg: Path | None = None
+    """The ffmpeg that encodes videos. By default, the one that is installed."""
+    in_process_services: bool = True
+    """In namespaces, run Chrome's GPU and network services in its main process. A crash of either ends it."""
     warm: int = Field(2, ge=0)
     """Browsers kept parked, ready for a session."""
+    max_warm: int = Field(8, ge=0)
+    """How far that number grows while sessions find none ready and there is memory to spare."""
+    pages_per_browser: int = Field(50, ge=1)
+    """Quick actions and scrapes that use one browser in turn. With 1, each has its own."""
+    spare_idle_seconds: float = Field(30, gt=0)
+    """How long a browser that waits for another such call, or is parked beyond `--warm`, may go unused."""
     slots: int = Field(100, ge=1)
     """Browsers that this machine may hold at once, parked ones aside."""
     session_memory_mb: int = Field(2048, ge=64)
     """Memory that one browser may use before its session ends."""
+    session_processes: int = Field(300, ge=16)
+    """Processes that one browser may have before its session ends."""
+    session_disk_mb: int = Field(4096, ge=16)
+    """What one browser may write, its session's files aside, before its session ends."""
+    session_tabs: int = Field(200, ge=2)
+    """Tabs that one browser may have open. A further one is refused."""
+    session_connections: int = Field(1024, ge=8)
+    """Network connections that one browser may have open. A further one is refused."""
+    share_cpu: bool = True
+    """Where no cgroup shares the processor, pause a browser in turns while its threads crowd out others."""
     min_free_memory_mb: int = Field(300, ge=0)
     """With less free memory than this, a sleeping browser is hibernated before another starts."""
     min_free_disk_mb: int = Field(100, ge=0)
-    """Blobs leave this much of their disk free, so that the database can still record a deletion."""
+    """Room on the data's disk that is kept for saving logins. With less free, new work is refused."""
 
     allow_private: Annotated[list[IPvAnyNetwork], NoDecode, Listed] = []
     """Private or loopback range (CIDR) that browsers may reach. Repeatable."""
@@ -128,10 +149,20 @@ class Settings(BaseSettings):
     """How long a named browser is kept unused, unless it asks otherwise."""
     hibernation_seconds: int = Field(7 * DAY, ge=1)
     """How long any other session may stay hibernated."""
+    session_retention_seconds: Retention = None
+    """How long an ended session is kept before it is erased. By default, for good."""
+    run_retention_seconds: Retention = None
+    """How long an ended run is kept, with its steps and its result. By default, for good."""
+    child_key_retention_seconds: Retention = None
+    """How long a child key's record is kept after it has expired or was revoked. By default, for good."""
+    audit_retention_seconds: Retention = None
+    """How long an entry of the audit log is kept. By default, for good."""
     max_hibernation_mb: int = Field(10, ge=1)
     """Largest state, compressed, for a hibernation that a caller asks for."""
     max_state_mb: int = Field(300, ge=1)
     """Largest state, compressed, for any other hibernation, a checkpoint or a fork."""
+    max_web_storage_mb: int = Field(512, ge=1)
+    """Most localStorage and sessionStorage that a session's saves keep. Past it, the largest sites' goes."""
     max_body_mb: int = Field(16, ge=1)
     """Largest JSON request body."""
     idempotency_seconds: int = Field(DAY, ge=1)
@@ -152,6 +183,8 @@ class Settings(BaseSettings):
     """Profiles that one project may hold, of both kinds together."""
     max_profile_mb: int = Field(300, ge=1)
     """Largest browser profile, compressed."""
+    profile_versions: int = Field(5, ge=0, le=100)
+    """Earlier states that each profile keeps, so that one can be restored."""
     profile_retention_seconds: int = Field(30 * DAY, ge=1)
     """How long a browser profile is kept with no session starting from it or saving to it."""
     max_site_profile_kib: int = Field(256, ge=1)
@@ -163,9 +196,17 @@ class Settings(BaseSettings):
     max_site_profile_entries: int = Field(512, ge=1)
     """localStorage entries that a site profile may hold for each origin."""
     max_recording_mb: int = Field(100, ge=1)
-    """Events that a recording keeps for each period in which its session is live."""
+    """Events, images and fonts that a recording keeps for each period in which its session is live."""
     recording_retention_seconds: int = Field(7 * DAY, ge=1)
-    """How long a recording is kept after it is saved."""
+    """How long a recording or a video is kept after it is saved."""
+    max_video_mb: int = Field(500, ge=1, le=4000)
+    """The size of a session's video. What the browser shows after that is not kept."""
+    timeline: bool = True
+    """Keep a timeline of each session that does not turn its own off."""
+    max_timeline_mb: int = Field(8, ge=1, le=64)
+    """Events that a session's timeline keeps. Past this the oldest go, and errors and actions last."""
+    timeline_retention_seconds: int = Field(7 * DAY, ge=1)
+    """How long a timeline is kept after its session has ended."""
     handoff_seconds: int = Field(600, ge=1)
     """How long a person has to finish a handoff that asks for no other time."""
     sign_in_seconds: int = Field(14 * DAY, ge=1)
@@ -200,6 +241,8 @@ class Settings(BaseSettings):
     tool_result_seconds: int = Field(HOUR, ge=1)
     """How long a longer result is kept for `read_result`."""
 
+    max_tool_results_mb: int = Field(1024, ge=1)
+    """Longer results that one project keeps. Past this, the oldest go before their time."""
     max_credentials: int = Field(1000, ge=1)
     """Credentials that one project may hold."""
     model: str | None = None
@@ -222,10 +265,17 @@ class Settings(BaseSettings):
     def database(self) -> Path | str:
         return self.database_url or self.data_dir / "tabyard.db"
 
+    @property
+    def blob_folder(self) -> Path | None:
+        """None for a bucket."""
+        if self.blob_url is None:
+            return (self.data_dir / "blobs").absolute()
+        return Path(unquote(urlsplit(self.blob_url).path)) if self.blob_url.startswith("file:") else None
+
     @field_validator("database_url")
     @classmethod
     def _check_database_url(cls, url: str | None) -> str | None:
-        if url is not None and not url.startswith(("postgresql://", "postgres://")):
+        if url is not None and not re.match(r"postgres(ql)?(\+\w+)?://", url):
             raise ValueError("give a URL like postgresql://user@host/database")
         return url
 

@@ -1,4 +1,4 @@
-"""What a browser should be. A face parses a request into this once, and it travels down unchanged."""
+"""Defines the browser spec: the options for a browser, into which every API parses its request."""
 
 from enum import StrEnum
 from typing import Literal
@@ -86,6 +86,10 @@ class BrowserSpec(Message):
     egress: Rules | None = None
     blocking: Blocking = Blocking()
     record: bool = False
+    timeline: bool = True
+    timeline_bodies: bool = False
+    video: bool = False
+    extension_ids: tuple[str, ...] = ()
     credential_ids: tuple[str, ...] = ()
     autofill: Autofill | None = None
     concealed_ids: tuple[str, ...] = ()

@@ -27,6 +27,7 @@ class EndReason(StrEnum):
     TIMEOUT = "timeout"
     INACTIVITY_TIMEOUT = "inactivity_timeout"
     HIBERNATION_EXPIRED = "hibernation_expired"
+    BUDGET_EXCEEDED = "budget_exceeded"
     BROWSER_CRASHED = "browser_crashed"
     NODE_LOST = "node_lost"
 

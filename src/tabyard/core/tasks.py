@@ -1,6 +1,7 @@
-"""Background tasks that have an owner."""
+"""Runs background tasks in groups that can be awaited or cancelled together."""
 
 import asyncio
+import contextvars
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
 
@@ -26,7 +27,12 @@ class Tasks:
 
     async def finish(self, work: Coroutine[Any, Any, T]) -> T:
         """Await work that must run to its end even if the caller is cancelled."""
-        return await asyncio.shield(self._keep(work))
+        task = self._keep(work)
+        try:
+            return await asyncio.shield(task)
+        except asyncio.CancelledError:
+            task.add_done_callback(_log_fault)
+            raise
 
     def repeat(self, step: Callable[[], Awaitable[object]], seconds: float) -> None:
         """Run `step` now, and again `seconds` after each run, whether or not it failed."""
@@ -64,11 +70,17 @@ class Tasks:
 
 async def uninterrupted(write: Callable[[], None]) -> None:
     """A thread cannot be cancelled, so wait for it, or it would write into a folder already removed."""
-    writing = asyncio.get_running_loop().run_in_executor(None, write)
+    writing = asyncio.get_running_loop().run_in_executor(None, contextvars.copy_context().run, write)
     try:
         await asyncio.shield(writing)
     finally:
         await asyncio.wait([writing])
+
+
+def _log_fault(task: asyncio.Task[Any]) -> None:
+    """A refusal was meant for a caller who has left, and is no fault."""
+    if not task.cancelled() and not isinstance(task.exception(), TabyardError):
+        _log_failure(task)
 
 
 def _log_failure(task: asyncio.Task[Any]) -> None:

@@ -1,4 +1,4 @@
-"""Where a browser's traffic may go, and where it went."""
+"""The types for a browser's network route, and for the traffic counted on it."""
 
 from datetime import datetime
 from typing import Literal

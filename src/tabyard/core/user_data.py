@@ -1,10 +1,12 @@
-"""Which files of Chrome's user data are worth keeping. Paths are relative to the user-data folder."""
+"""Decides which files of Chrome's user data are kept. Paths are relative to the user-data folder."""
 
 from pathlib import PurePosixPath
 
 PROFILE = "Default"
 SITE_DATABASES = ("IndexedDB", "WebStorage", "File System")
 """What a browser that is already running still takes from its folder, as long as it has shown no page."""
+SQLITE_LOCAL_STORAGE = f"{PROFILE}/LocalStorage"
+"""Newer versions of Chrome may keep localStorage here, in place of the LevelDB in `Local Storage`."""
 
 _LEFT_OUT = frozenset(
     {
@@ -17,6 +19,8 @@ _LEFT_OUT = frozenset(
         "Service Worker",
         "Session Storage",
         "Sessions",
+        "SessionStorage",
+        "SessionStorage-wal",
         "Sessions_Encrypted",
         "Shared Dictionary",
     }

@@ -6,12 +6,14 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, Field
 
 from tabyard.core.errors import INVALID_REQUEST, UNKNOWN_FIELD, TabyardError
+from tabyard.core.settings import MB
 
 T = TypeVar("T")
 Complaint = Mapping[str, Any]
 Many = Annotated[list[T], Field(fail_fast=True)]
 """A list so long that a complaint for each item would fill memory."""
 
+_NOT_PUNCTUATION = bytes(set(range(256)) - set(b'",[{'))
 _LONGEST_NAME = 80
 _COMPLAINTS_READ = 50
 _OBJECT = "should be a JSON object"
@@ -32,12 +34,29 @@ _REWORDED = {
 
 
 def with_one_unknown_field(model: type[BaseModel], given: Any) -> Any:
-    """For the same reason as `Many`: one unknown field is enough to refuse the object by."""
+    """Drops all but one of an object's unknown fields.
+
+    As with `Many`, one unknown field is enough to refuse the object by.
+    """
     if not isinstance(given, dict) or len(given) <= _COMPLAINTS_READ:
         return given
     known = [spelling for name, field in model.model_fields.items() for spelling in (name, field.alias)]
     unknown = next(name for name in given if name not in known)
     return {name: given[name] for name in (*known, unknown) if name in given}
+
+
+def has_more_values(body: bytes, most: int) -> bool:
+    """Counts commas and opening brackets outside strings, so that nothing is built of the values."""
+    if len(body) <= most:
+        return False
+    marks = body.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_PUNCTUATION)
+    in_string = 0
+    for start in range(0, len(marks), MB):
+        parts = marks[start : start + MB].split(b'"')
+        if (most := most - sum(map(len, parts[in_string::2]))) < 0:
+            return True
+        in_string = (in_string + len(parts) - 1) % 2
+    return False
 
 
 def explain(complaints: Sequence[Complaint], body: object) -> TabyardError:

@@ -1,19 +1,14 @@
-"""What may be known of a credential, and what makes a valid one."""
+"""Defines a credential's fields that are not secret, and validates new ones."""
 
-import binascii
-import re
 import unicodedata
-from base64 import b32decode
 from dataclasses import dataclass, field
 from datetime import datetime
-from urllib.parse import parse_qs, urlsplit
 
 from tabyard.core.errors import INVALID_REQUEST
 from tabyard.core.origins import exact_origin
 
 DEFAULT_NAMESPACE = "default"
 _LONGEST = {"namespace": 128, "label": 200, "value.username": 512, "value.password": 512}
-_TOTP_DEFAULTS = {"algorithm": "SHA1", "digits": "6", "period": "30"}
 
 
 @dataclass(frozen=True)
@@ -43,24 +38,3 @@ def checked_line(text: str, param: str, *, may_be_empty: bool = False) -> str:
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in text):
         raise INVALID_REQUEST(f"{param} must be one line of text, with no control characters.", param=param)
     return text
-
-
-def checked_totp_secret(text: str) -> str | None:
-    """Takes base32 as sites print it, or the otpauth address inside their QR codes. Empty means none."""
-    param = "value.totpSecret"
-    if not text:
-        return None
-    if text.lower().startswith("otpauth://totp/"):
-        query = {name: values[0] for name, values in parse_qs(urlsplit(text).query).items()}
-        if any(query.get(name, usual).upper() != usual for name, usual in _TOTP_DEFAULTS.items()):
-            raise INVALID_REQUEST(f"{param} must be for SHA-1 codes of 6 digits, every 30 s.", param=param)
-        text = query.get("secret", "")
-    secret = re.sub(r"[\s=-]", "", text).upper()
-    try:
-        if 10 <= len(b32decode(secret + "=" * (-len(secret) % 8))) <= 125:
-            return secret
-    except (binascii.Error, ValueError):
-        pass
-    raise INVALID_REQUEST(
-        f"{param} must be the setup key: 16 to 200 characters of base32 (A-Z and 2-7).", param=param
-    )

@@ -18,9 +18,9 @@ from tabyard.credentials.model import (
     Credential,
     checked_line,
     checked_origin,
-    checked_totp_secret,
 )
-from tabyard.store.database import Database
+from tabyard.credentials.totp import checked_totp_secret
+from tabyard.store.database import GLOBAL_LOCK, Database
 from tabyard.store.keyring import Keyring
 from tabyard.store.sealing import DATA_DAMAGED
 from tabyard.store.tables.credentials import credentials
@@ -40,7 +40,10 @@ class Credentials:
         self._listeners: list[Callable[[str], Awaitable[None]]] = []
 
     def on_change(self, listener: Callable[[str], Awaitable[None]]) -> None:
-        """`listener` gets a project's ID, and is awaited before the change is answered."""
+        """Registers a listener for changes to credentials.
+
+        `listener` gets a project's ID, and is awaited before the change is answered.
+        """
         self._listeners.append(listener)
 
     async def get(self, caller: Caller, credential_id: str) -> Credential:
@@ -96,7 +99,7 @@ class Credentials:
             "updated_at": moment,
         }
         count = select(func.count()).where(credentials.c.project_id == caller.project_id)
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(lock=GLOBAL_LOCK) as transaction:
             if (await transaction.execute(_at(caller, origin, namespace))).first():
                 raise CONFLICT(  # Steel's clients look for the first three words.
                     f"Credential already exists for {origin} in the namespace {namespace!r}. "
@@ -129,7 +132,7 @@ class Credentials:
         values: dict[str, Any] = {"updated_at": now()}
         if label is not None:
             values["label"] = checked_line(label, "label") if label else None
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(lock=GLOBAL_LOCK) as transaction:
             row = (await transaction.execute(_one(caller, credential_id).with_for_update())).first()
             if row is None:
                 raise _no_such(credential_id)
@@ -142,14 +145,17 @@ class Credentials:
     async def delete(self, caller: Caller, credential_id: str) -> None:
         """The database unbinds the profiles that name it."""
         this = credentials.c.project_id == caller.project_id, credentials.c.id == credential_id
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(lock=GLOBAL_LOCK) as transaction:
             row = (await transaction.execute(delete(credentials).where(*this).returning(credentials))).first()
             if row is None:
                 raise _no_such(credential_id)
         await self._announce(caller, "deleted", row)
 
     async def logins_for(self, project_id: str, spec: BrowserSpec) -> Logins | None:
-        """None for a browser that was never given any. Those that have been deleted are left out."""
+        """Unseals the credentials that a browser is to hold.
+
+        None for a browser that was never given any. Those that have been deleted are left out.
+        """
         if not spec.has_credentials:
             return None
         namespace = spec.autofill.namespace if spec.autofill else ""

@@ -1,4 +1,4 @@
-"""The filter lists behind `blockAds`, read from the operator's files on first use."""
+"""Loads the filter lists behind `blockAds` from the operator's files, on first use."""
 
 import asyncio
 from collections.abc import Sequence
@@ -21,7 +21,10 @@ class AdLists:
         self._loaded: tuple[list[int], Engine] | None = None
 
     async def engine(self) -> "Engine":
-        """A list that has been updated is read again, for the sessions that start from then on."""
+        """The filter engine for the lists.
+
+        A list that has been updated is read again, for the sessions that start from then on.
+        """
         async with self._loading:
             try:
                 return await asyncio.to_thread(self._load)

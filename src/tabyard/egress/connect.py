@@ -1,4 +1,4 @@
-"""Connecting to the first of several addresses that answers."""
+"""Connects to the first of several addresses that answers."""
 
 import asyncio
 import errno
@@ -15,7 +15,10 @@ KEEPALIVE_SECONDS = 45
 
 
 async def connect_first(addresses: Sequence[Address], port: int) -> tuple[socket.socket, Address]:
-    """Each address gets a head start on the next (RFC 8305), so a dead one costs little."""
+    """Connects to whichever address answers first.
+
+    Each address gets a head start on the next (RFC 8305), so a dead one costs little.
+    """
     waiting = _alternating(addresses)[:MAX_ATTEMPTS]
     attempts: set[asyncio.Task[tuple[socket.socket, Address]]] = set()
     errors: list[OSError] = []

@@ -1,11 +1,11 @@
-"""Learning where a browser's connection was going: from the kernel, or from a SOCKS5 request."""
+"""Finds where a browser's connection was going: from the kernel, or from a SOCKS5 request."""
 
 import asyncio
 import socket
 from ipaddress import ip_address
 
+from tabyard.egress.placeholders import PlaceholderAddresses
 from tabyard.egress.resolver import canonical
-from tabyard.egress.standins import StandIns
 
 Destination = tuple[str, int]
 
@@ -17,8 +17,8 @@ _ADDRESS_BYTES = {1: 4, 4: 16}
 _GRANTED = bytes([_SOCKS5, 0, 0, 1, 0, 0, 0, 0, 0, 0])
 
 
-async def redirected_destination(stand_ins: StandIns, client: socket.socket) -> Destination:
-    """For a connection that nftables redirected."""
+async def redirected_destination(placeholders: PlaceholderAddresses, client: socket.socket) -> Destination:
+    """Asks the kernel where a connection was going. It is for a connection that nftables redirected."""
     if ":" in canonical(client.getsockname()[0]):
         original = client.getsockopt(socket.IPPROTO_IPV6, _SO_ORIGINAL_DST, 28)
         address = str(ip_address(original[8:24]))
@@ -30,7 +30,7 @@ async def redirected_destination(stand_ins: StandIns, client: socket.socket) -> 
     # on to 127.0.0.1, and the relay must.
     if address == "::1":
         return "localhost", port
-    return stand_ins.name_for(address) or address, port
+    return placeholders.name_for(address) or address, port
 
 
 async def socks_destination(client: socket.socket) -> Destination:

@@ -1,4 +1,4 @@
-"""Downloads that the server makes for a caller, under the same policy as a browser's."""
+"""Downloads a URL for a caller, under the same policy as a browser's traffic."""
 
 import asyncio
 import contextlib

@@ -1,4 +1,4 @@
-"""The one way out of the server for a browser's traffic: resolve, judge, dial."""
+"""Makes the server's outgoing connections: resolves the name, checks the address, and connects."""
 
 import asyncio
 import contextlib
@@ -6,6 +6,7 @@ import socket
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
+from tabyard.core.descriptors import Descriptors
 from tabyard.core.errors import ErrorCode, TabyardError
 from tabyard.core.settings import Settings
 from tabyard.egress.connect import connect_first
@@ -27,6 +28,8 @@ class Dialler(Protocol):
 class Network:
     def __init__(self, settings: Settings) -> None:
         self.managed = ManagedUpstream(settings)
+        self.descriptors = Descriptors()
+        self.connections_per_browser = settings.session_connections
         self._allowed = settings.allow_private
         self._blocked_hosts = [name.lower().removeprefix("*.").strip(".") for name in settings.block_host]
         self._resolver = Resolver(settings.resolve)

@@ -1,4 +1,4 @@
-"""Which addresses and ports are closed to browsers. Nothing here touches the network."""
+"""Decides which addresses and ports are closed to browsers. Nothing here touches the network."""
 
 import contextlib
 import socket

@@ -1,8 +1,8 @@
-"""Reading a proxy's URL. No message here repeats it, since it may hold a password."""
+"""Parses a proxy's URL. No message here repeats it, since it may hold a password."""
 
 import re
 from typing import Literal
-from urllib.parse import unquote_to_bytes, urlsplit
+from urllib.parse import quote, unquote_to_bytes, urlsplit
 
 from tabyard.core.errors import ErrorCode, SetupError, TabyardError
 from tabyard.core.settings import Settings
@@ -19,21 +19,35 @@ _SCHEMES: dict[str, tuple[Literal["http", "https", "socks5"], int]] = {
     "socks5": ("socks5", 1080),
     "socks5h": ("socks5", 1080),
 }
+_LISTED = re.compile(
+    r"(?P<scheme>\w+://)?(?P<place>(\[[\da-fA-F:.]+\]|[\w.-]+):\d{1,5}):(?P<user>[^:]+):(?P<password>.*)"
+)
 _MAX_URL = 4096
 _MAX_SOCKS_CREDENTIAL = 255
 _ENCODE = "Write @ : / ? # and % in a user name or password as %XX"
+
+
+def as_url(text: str) -> str:
+    """Rewrites host:port:user:password, as sellers list their proxies. Nothing in that form is escaped."""
+    text = text.strip()
+    listed = _LISTED.fullmatch(text) if len(text) <= _MAX_URL and text.isprintable() else None
+    # With both a scheme and an @, it is a URL whose password has colons.
+    if not listed or (listed["scheme"] and "@" in text):
+        return text
+    user, password = (quote(listed[part], safe="") for part in ("user", "password"))
+    return f"{listed['scheme'] or 'http://'}{user}:{password}@{listed['place']}"
 
 
 def parse_proxy(url: str, param: str, ports: Literal["web", "all"] = "all") -> Proxy:
     def malformed(why: str) -> TabyardError:
         return INVALID_PROXY(f"{param} is not a proxy's URL: {why}.", param=param)
 
-    url = url.strip()
+    url = as_url(url)
     if len(url) > _MAX_URL or not url.isprintable():
         raise malformed(f"it must be one line of at most {_MAX_URL} characters")
     scheme, _, rest = url.partition("://")
     if scheme.lower() not in _SCHEMES:
-        raise malformed("it must begin with http://, https:// or socks5://")
+        raise malformed("it must begin with http://, https:// or socks5://, or be host:port:user:password")
     kind, usual_port = _SCHEMES[scheme.lower()]
     credentials, at, place = rest.removesuffix("/").rpartition("@")
     if re.search(r"[/?#]", credentials + place):

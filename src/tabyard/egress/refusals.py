@@ -1,4 +1,4 @@
-"""How a browser learns that a connection will not be made."""
+"""Tells a browser that its connection was refused, with an explanation or a reset."""
 
 import asyncio
 import contextlib

@@ -1,4 +1,4 @@
-"""From a host to its addresses: literals, `--resolve`, localhost, then the system's resolver."""
+"""Resolves a host to its addresses: literals, `--resolve`, localhost, then the system's resolver."""
 
 import asyncio
 import socket

@@ -1,7 +1,6 @@
-"""What sites' robots.txt files allow. They are fetched the way that the browser's own traffic goes."""
+"""Checks URLs against robots.txt, which is fetched by the same route as the browser's own traffic."""
 
 import asyncio
-import contextlib
 import time
 from collections.abc import Sequence
 from urllib.parse import urlsplit
@@ -44,17 +43,21 @@ class Robots:
 
     async def _fetch(self, site: str) -> Protego | None:
         """None if the site does not answer, which the navigation itself will then explain."""
-        with contextlib.suppress(TabyardError, TimeoutError):
-            text = b""
+        text = b""
+        try:
             async with (
                 asyncio.timeout(_FETCH_SECONDS),
                 fetch(self._dialler, f"{site}/robots.txt", self._ca_certificates) as response,
             ):
-                if response.is_server_error:
-                    return None
                 if response.is_success:
                     async for chunk in response.aiter_bytes():
                         if len(text := text + chunk) > _MAX_BYTES:
                             break
-            return await asyncio.to_thread(Protego.parse, text[:_MAX_BYTES].decode("utf-8-sig", "replace"))
-        return None
+        except (TabyardError, TimeoutError):
+            return None
+        if response.is_server_error:  # RFC 9309, section 2.3.1.4.
+            raise ROBOTS_DISALLOWED(
+                f"{site}/robots.txt answered HTTP {response.status_code}, which disallows the whole site for "
+                "now. respect_robots: false overrides it."
+            )
+        return await asyncio.to_thread(Protego.parse, text[:_MAX_BYTES].decode("utf-8-sig", "replace"))

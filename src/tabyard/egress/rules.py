@@ -1,4 +1,4 @@
-"""Allow and deny rules: a host name, `*.suffix`, `*` or a CIDR, each with an optional `:port`."""
+"""Parses and matches allow and deny rules: a host, `*.suffix`, `*` or a CIDR, with an optional `:port`."""
 
 import contextlib
 import functools
@@ -88,7 +88,10 @@ class RuleSet:
         self._deny = [parse_rule(text) for text in rules.deny]
 
     def judge(self, host: str, port: int, address: Address | None) -> Closed | None:
-        """`host` is canonical. With no address, as through a proxy, no CIDR matches."""
+        """Checks a destination against the rules.
+
+        `host` is canonical. With no address, as through a proxy, no CIDR matches.
+        """
         if denied := next((rule for rule in self._deny if rule.matches(host, port, address)), None):
             return Closed(str(denied))
         if self._allow and not any(rule.matches(host, port, address) for rule in self._allow):

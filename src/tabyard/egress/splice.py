@@ -1,4 +1,4 @@
-"""The byte path: two sockets joined, each read only as fast as the other is written."""
+"""Copies bytes between two sockets, reading each only as fast as the other is written."""
 
 import asyncio
 import contextlib

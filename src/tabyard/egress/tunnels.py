@@ -1,4 +1,4 @@
-"""Asking a proxy for a tunnel. The name goes to the proxy unresolved."""
+"""Asks a proxy for a tunnel. The name goes to the proxy unresolved."""
 
 import asyncio
 import base64

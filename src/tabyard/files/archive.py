@@ -1,12 +1,12 @@
-"""A shelf as a zip archive, made while it is sent."""
+"""Streams a folder as a zip archive, which is made while it is sent."""
 
 import asyncio
 import stat
 import zipfile
 from collections.abc import AsyncGenerator
 
+from tabyard.files.folders import Folder
 from tabyard.files.service import Files
-from tabyard.files.shelves import Shelf
 
 
 class _Outbox:
@@ -30,12 +30,12 @@ class _Outbox:
         return b"".join(written)
 
 
-async def zipped(files: Files, shelf: Shelf) -> AsyncGenerator[bytes]:
+async def zipped(files: Files, folder: Folder) -> AsyncGenerator[bytes]:
     outbox = _Outbox()
     with zipfile.ZipFile(outbox, "w") as archive:
-        for path in sorted(file.path for file in await files.on(shelf)):
+        for path in sorted(file.path for file in await files.on(folder)):
             # An archive takes time to send, and its files may be replaced or deleted meanwhile.
-            if (file := await files.at(shelf, path)) is None:
+            if (file := await files.at(folder, path)) is None:
                 continue
             entry = zipfile.ZipInfo(file.path, file.modified_at.timetuple()[:6])
             entry.compress_type = zipfile.ZIP_DEFLATED

@@ -10,8 +10,8 @@ from tabyard.core.errors import INVALID_REQUEST, UNKNOWN_FIELD
 from tabyard.core.paths import clean_path, safe_name
 from tabyard.egress.fetch import fetch
 from tabyard.egress.network import UNREACHABLE, Dialler
+from tabyard.files.folders import File, Folder
 from tabyard.files.service import Draft, Files
-from tabyard.files.shelves import File, Shelf
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 _LONGEST_DISPOSITION = 2048
@@ -35,14 +35,17 @@ class Source:
 Field = tuple[str, str | Contents]
 
 
-async def upload(files: Files, shelf: Shelf, fields: AsyncIterable[Field], web: Source) -> File:
-    """`file` is contents, a URL to fetch, or the path of a project file. `path` is optional."""
+async def upload(files: Files, folder: Folder, fields: AsyncIterable[Field], web: Source) -> File:
+    """Stores the file that an upload's fields describe.
+
+    `file` is contents, a URL to fetch, or the path of a project file. `path` is optional.
+    """
     texts: dict[str, str] = {}
     seen: set[str] = set()
     async with contextlib.AsyncExitStack() as stack:
 
         async def receive(contents: Contents) -> tuple[Draft, str]:
-            draft = await stack.enter_async_context(files.draft(shelf, contents.chunks))
+            draft = await stack.enter_async_context(files.draft(folder, contents.chunks))
             return draft, safe_name(contents.name, "upload")
 
         received = None
@@ -54,7 +57,7 @@ async def upload(files: Files, shelf: Shelf, fields: AsyncIterable[Field], web: 
                 texts[name] = value.strip()
                 _destination(texts.get("path", ""), "file")  # A bad path need not wait for the contents.
         if received is None:
-            async with _named_source(files, shelf, texts.get("file", ""), web) as contents:
+            async with _named_source(files, folder, texts.get("file", ""), web) as contents:
                 received = await receive(contents)
         draft, own_name = received
         return await files.save(draft, _destination(texts.get("path", ""), own_name))
@@ -78,11 +81,11 @@ def _destination(path: str, own_name: str) -> str:
 
 
 @contextlib.asynccontextmanager
-async def _named_source(files: Files, shelf: Shelf, text: str, web: Source) -> AsyncIterator[Contents]:
+async def _named_source(files: Files, folder: Folder, text: str, web: Source) -> AsyncIterator[Contents]:
     if not text:
         raise INVALID_REQUEST("file is required: a file, a URL or the path of a project file.", param="file")
     if not _URL.match(text):
-        source = await files.find(Shelf(shelf.project_id), text, param="file")
+        source = await files.find(Folder(folder.project_id), text, param="file")
         yield Contents(source.name, files.read(source))
         return
     async with fetch(web.dialler, text, web.ca_certificates) as response:

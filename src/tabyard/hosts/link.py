@@ -21,7 +21,10 @@ from websockets.speedups import apply_mask
 from tabyard.cdp.frames import Boundaries, close_frame, make_frame, read_header
 from tabyard.core.errors import BROWSER_ERROR, ErrorCode, TabyardError
 from tabyard.core.settings import MB
+from tabyard.hosts.client_settings import ClientSettings
 from tabyard.hosts.link_rules import Answer, FileRules, Rewrite, concerns_us, decide
+from tabyard.hosts.stuck_tabs import StuckTabs
+from tabyard.page.tabs import Tabs
 
 MAX_LINKS = 32
 TOO_MANY_CONNECTIONS = ErrorCode(
@@ -30,10 +33,12 @@ TOO_MANY_CONNECTIONS = ErrorCode(
 MAX_COMMAND_BYTES = 100 * MB  # Chrome's own limit. It drops the connection without a word past that.
 _OPCODE_BITS = 0x0F
 _OPENED_BYTES = 64 * 1024
+_OVERHEARD_BYTES = 4096
 _WRITE_BUFFER_BYTES = MB
 _MAX_WAITING_FRAMES = 256
 _HANDSHAKE_SECONDS = 10
 _GOODBYE_SECONDS = 5
+_DELAY_SECONDS = 5
 _UNANSWERED_PINGS = 30  # A client stopped in a debugger answers late. One that is gone never does.
 
 
@@ -98,8 +103,12 @@ class ChromeLink:
         *,
         ping_seconds: float,
         on_command: Callable[[], None] = lambda: None,
+        overhear: Callable[[bytes], None] = lambda _: None,
         on_held_command: Callable[["ChromeLink"], object] = lambda _: None,
         on_close: Callable[["ChromeLink"], None],
+        require_tab_room: Callable[[], None] = lambda: None,
+        settings: ClientSettings | None = None,
+        tabs: Tabs | None = None,
     ) -> None:
         self.was_dropped = False
         self._chrome = chrome
@@ -107,8 +116,10 @@ class ChromeLink:
         self._files = files
         self._ping_seconds = ping_seconds
         self._on_command = on_command
+        self._overhear = overhear
         self._on_held_command = on_held_command
         self._on_close = on_close
+        self._require_tab_room = require_tab_room
         self._last_carried = time.monotonic()
         self._goodbye: bytes | None = None
         self._closed = asyncio.Event()
@@ -116,7 +127,10 @@ class ChromeLink:
         # Towards the client.
         self._boundaries = Boundaries()
         self._waiting: list[bytes] = []
+        self._stuck_tabs = StuckTabs(tabs, lambda: self._from_chrome(b"")) if tabs else None
         # Towards Chrome.
+        self._settings = settings
+        self._delay: asyncio.TimerHandle | None = None
         self._is_held = False
         self._command_waits = False
         self._unsent = b""
@@ -167,6 +181,8 @@ class ChromeLink:
         _close_soon(self._chrome)
         if self._client is not None:
             self._say_goodbye()
+        if self._settings:
+            self._settings.close()
         self._on_close(self)
 
     def _lost_chrome(self) -> None:
@@ -181,8 +197,13 @@ class ChromeLink:
         _close_soon(self._client)
 
     def _from_chrome(self, data: bytes) -> None:
-        if self._client.is_closing():
+        if self._client is None or self._client.is_closing():
             return
+        if self._stuck_tabs:
+            data = self._stuck_tabs.filter(data)
+            self._stuck_tabs = None if self._stuck_tabs.is_done else self._stuck_tabs
+        if self._settings:
+            self._settings.from_chrome(data)
         self._client.write(data)
         self._last_carried = time.monotonic()
         self._boundaries.follow(data)
@@ -206,7 +227,7 @@ class ChromeLink:
         if self._unsent:
             data, self._unsent = self._unsent + data, b""
         at = 0
-        while at < len(data) and self._goodbye is None:
+        while at < len(data) and self._goodbye is None and not self._delay:
             if self._is_held and (self._owed or data[at] & _OPCODE_BITS < Opcode.CLOSE):
                 self._hold_command()
                 break
@@ -230,15 +251,34 @@ class ChromeLink:
                 payload = apply_mask(data[start:end], data[start - 4 : start])
                 if is_control:
                     self._control(opcode, payload)
-                elif not (concerns_us(payload) and self._intercept(payload)):
-                    self._to_chrome(data[at:end])
+                elif self._settings and self._settings.must_wait(payload, self._go_on):
+                    self._client.pause_reading()
+                    self._delay = asyncio.get_running_loop().call_later(_DELAY_SECONDS, self._go_on)
+                    break
+                else:
+                    self._overhear(payload[:_OVERHEARD_BYTES])
+                    if not (concerns_us(payload) and self._intercept(payload)):
+                        self._to_chrome(data[at:end])
                 at = end
             else:
+                if opcode == Opcode.TEXT and payload_size <= MAX_COMMAND_BYTES:
+                    start = at + size
+                    end = start + min(payload_size, _OVERHEARD_BYTES)
+                    if end > len(data):
+                        break
+                    self._overhear(apply_mask(data[start:end], data[start - 4 : start]))
                 self._message_bytes = payload_size + (self._message_bytes if opcode == Opcode.CONT else 0)
                 self._owed = size + payload_size
                 if self._message_bytes > MAX_COMMAND_BYTES:
                     self.close(CloseCode.MESSAGE_TOO_BIG, "Chrome takes CDP messages of at most 100 MB.")
         self._unsent = data[at:]
+
+    def _go_on(self) -> None:
+        if self._delay and not self._client.is_closing():
+            self._delay.cancel()
+            self._delay = None
+            self._client.resume_reading()
+            self._from_client(b"")
 
     def _hold_command(self) -> None:
         self._client.pause_reading()
@@ -261,7 +301,7 @@ class ChromeLink:
             self.close(CloseCode.NORMAL_CLOSURE, "")
 
     def _intercept(self, payload: bytes) -> bool:
-        match decide(payload, self._files):
+        match decide(payload, self._files, self._require_tab_room):
             case Rewrite(command):
                 self._to_chrome(make_frame(Opcode.TEXT, json.dumps(command).encode(), masked=True))
             case Answer(reply, hang_up):

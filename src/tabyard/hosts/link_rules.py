@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -10,7 +11,10 @@ from tabyard.core.errors import TabyardError
 
 _SERVER_ERROR = -32000
 # A quick sieve, so that nearly every command passes unparsed.
-concerns_us = re.compile(rb'"(?:Browser\.close|\w+\.setDownloadBehavior|DOM\.setFileInputFiles)"').search
+concerns_us = re.compile(
+    rb'"(?:Browser\.close|\w+\.setDownloadBehavior|DOM\.setFileInputFiles|Input\.dispatchDragEvent'
+    rb'|Extensions\.loadUnpacked|Fetch\.continueWithAuth|Target\.createTarget)"'
+).search
 
 
 class FileRules(Protocol):
@@ -30,7 +34,9 @@ class Answer:
     hang_up: bool = False
 
 
-def decide(payload: bytes, files: FileRules | None) -> Rewrite | Answer | None:
+def decide(
+    payload: bytes, files: FileRules | None, require_tab_room: Callable[[], None] = lambda: None
+) -> Rewrite | Answer | None:
     """None forwards the command untouched, which leaves it to Chrome to complain of a malformed one."""
     try:
         command = json.loads(payload)
@@ -49,13 +55,33 @@ def decide(payload: bytes, files: FileRules | None) -> Rewrite | Answer | None:
                 # Downloads are on already, and Chrome would turn them off when this client left the tab.
                 return Answer(_reply(command, result={}))
             return Rewrite(command | {"method": "Browser.setDownloadBehavior", "params": ours})
-        case {"method": "DOM.setFileInputFiles", "params": {"files": list(paths)}} if files:
-            try:
-                resolved = [files.resolve(str(path)) for path in paths]
-            except TabyardError as error:
-                return Answer(_reply(command, error={"code": _SERVER_ERROR, "message": error.message}))
-            return Rewrite(command | {"params": command["params"] | {"files": resolved}})
-    return None
+        case {
+            "method": "Fetch.continueWithAuth",
+            "params": {"authChallengeResponse": {"response": "Default"}},
+        }:
+            # A client that has no credentials leaves the challenge to a prompt that nobody can answer.
+            cancel = {"authChallengeResponse": {"response": "CancelAuth"}}
+            return Rewrite(command | {"params": command["params"] | cancel})
+    try:
+        if isinstance(command, dict) and command.get("method") == "Target.createTarget":
+            require_tab_room()
+        return Rewrite(command) if files and _resolve_paths(command, files) else None
+    except TabyardError as error:
+        return Answer(_reply(command, error={"code": _SERVER_ERROR, "message": error.message}))
+
+
+def _resolve_paths(command: object, files: FileRules) -> bool:
+    match command:
+        case {"method": "DOM.setFileInputFiles", "params": {"files": list(paths)}} | {
+            "method": "Input.dispatchDragEvent",
+            "params": {"data": {"files": list(paths)}},
+        }:
+            paths[:] = [files.resolve(str(path)).rstrip("/") for path in paths]
+        case {"method": "Extensions.loadUnpacked", "params": {"path": str(path)} as params}:
+            params["path"] = files.resolve(path).rstrip("/")
+        case _:
+            return False
+    return True
 
 
 def _reply(command: Json, **outcome: Json) -> Json:

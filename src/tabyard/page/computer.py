@@ -4,6 +4,8 @@ import asyncio
 import base64
 import contextlib
 import json
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from tabyard.cdp import Json
 from tabyard.core import computer as actions
@@ -11,18 +13,29 @@ from tabyard.core.computer import Action, ActionResult
 from tabyard.core.errors import BROWSER_ERROR, INVALID_REQUEST, TabyardError
 from tabyard.core.spec import Dimensions
 from tabyard.page.capture import screenshot
-from tabyard.page.input import Interrupted, deliver, describe_dialog
+from tabyard.page.input import Interrupted, check_arrival, deliver, describe_dialog
 from tabyard.page.keyboard import Keyboard
 from tabyard.page.keys import Key, parse_chord
 from tabyard.page.logins.rules import check_key
 from tabyard.page.logins.vault import Vault
 from tabyard.page.pointer import Point, Pointer
+from tabyard.page.prompts.notices import Prompt
 from tabyard.page.tabs import Tab, Tabs
 
 # Together these stay under the minute after which Steel's SDKs send a call again.
 ACTION_TIMEOUT = 45.0
 SCREENSHOT_TIMEOUT = 10.0
 _DIALOG_ANSWERS = {"Enter": True, "Escape": False}
+
+
+@dataclass
+class Delivery:
+    """How far an action has got, for answering one that is cut off."""
+
+    check: Callable[[], None] = lambda: None
+    """Raises if no more input may be sent."""
+    has_begun: bool = False
+    result: ActionResult | None = None
 
 
 class Computer:
@@ -33,16 +46,27 @@ class Computer:
         self.keyboard = Keyboard(self._check_key)
         self.pointer = Pointer(self.keyboard)
         self._tabs = tabs
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._zoom = 1.0
         """Screenshot pixels to a CSS pixel. A phone shrinks a wide page to fit."""
 
-    async def perform(self, action: Action, screen: Dimensions) -> ActionResult:
+    async def perform(
+        self, action: Action, screen: Dimensions, delivery: Delivery | None = None
+    ) -> ActionResult:
+        delivery = delivery or Delivery()
         if isinstance(action, actions.TakeScreenshot):
             return ActionResult(base64_image=await self._screenshot())
+        prompts: list[Prompt] = []
+        with self._tabs.prompts.listening(prompts.append), self._tabs.breaches.gathering() as limits:
+            result = await self._act_and_look(action, screen, delivery)
+        messages = [result.system, *(each.message for each in prompts[:5]), *limits.values()]
+        said = " ".join(filter(None, dict.fromkeys(messages)))
+        return result.model_copy(update={"system": said or None})
+
+    async def _act_and_look(self, action: Action, screen: Dimensions, delivery: Delivery) -> ActionResult:
         try:
             async with asyncio.timeout(ACTION_TIMEOUT):
-                result = await self._act(action, screen)
+                result = delivery.result = await self._act(action, screen, delivery)
         except TimeoutError:
             message = (
                 f"{action.action} did not finish in {ACTION_TIMEOUT:g} s. Part of it may have been done."
@@ -60,7 +84,7 @@ class Computer:
         if self.vault.guarded:
             check_key(key, modifiers)
 
-    async def _act(self, action: Action, screen: Dimensions) -> ActionResult:
+    async def _act(self, action: Action, screen: Dimensions, delivery: Delivery) -> ActionResult:
         if isinstance(action, actions.Wait):
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._tabs.connection.closed.wait(), action.duration)
@@ -69,14 +93,19 @@ class Computer:
         if isinstance(action, actions.GetCursorPosition):
             x, y = (round(part * self._zoom) for part in self.pointer.position)
             return ActionResult(output=json.dumps({"x": x, "y": y}))
-        async with self._turn:
+        async with self._lock:
             tab = await self._front_tab()
-            if tab.dialog and not await _dialog_closes(tab):
+            is_blocked = tab.dialog and not await _dialog_closes(tab)
+            delivery.check()
+            delivery.has_begun = True
+            if is_blocked:
                 return await _answer_dialog(tab, action)
+            tab.took_input = None
             try:
                 await self._send_input(tab, action, screen)
             except Interrupted as interruption:
                 return ActionResult(system=f"{interruption} Any input after that was not sent.")
+            await check_arrival(tab)
         return ActionResult()
 
     async def _send_input(self, tab: Tab, action: Action, screen: Dimensions) -> None:

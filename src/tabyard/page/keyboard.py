@@ -1,4 +1,4 @@
-"""Key presses that pages cannot tell from a keyboard's."""
+"""Sends key presses that pages cannot tell from a keyboard's."""
 
 import asyncio
 import contextlib

@@ -1,4 +1,4 @@
-"""The keys of a US keyboard, and the names that people and models give them."""
+"""Maps the names that people and models give keys to the keys of a US keyboard."""
 
 import string
 from dataclasses import dataclass

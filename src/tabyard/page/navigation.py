@@ -12,7 +12,7 @@ from urllib.parse import urldefrag, urlsplit
 from tabyard.cdp import CdpClosed, CdpTimeout, Json
 from tabyard.core.errors import INVALID_REQUEST, ErrorCode, TabyardError
 from tabyard.core.spec import Message
-from tabyard.page.tabs import Tab
+from tabyard.page.tabs import Download, Tab
 
 NAVIGATION_FAILED = ErrorCode("navigation_failed", 502, "The address did not lead to a page.")
 NAVIGATION_TIMEOUT = ErrorCode("navigation_timeout", 504, "The site did not answer in time.")
@@ -78,7 +78,9 @@ class Navigation:
         self._shown: _Document | None = None
         self._coming: _Document | None = None
         self._redirect_due = 0.0
-        self._documents = 0
+        self.documents = 0
+        """How many have been shown."""
+        self._last_answer: Json = {}
         self._crashed = False
         self._changed = asyncio.Event()
 
@@ -105,20 +107,28 @@ class Navigation:
             if self._tab.dialog:
                 self._answer_dialog(self._tab.dialog)
             # Not awaited: the page that is being left may be too busy to answer.
-            channel.post("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0})
+            stack.callback(channel.enable("Network", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0}))
             channel.post("Page.setLifecycleEventsEnabled", {"enabled": True})
-            stack.callback(channel.post, "Network.disable")
             yield self
 
     async def go(self, url: str, wait_until: Milestone, timeout: float) -> Arrival:
         url = web_address(url)
         deadline = time.monotonic() + timeout
-        self._shown, self._documents = None, 0
+        self._shown, self.documents = None, 0
+        self._tab.download, began = None, time.monotonic()
         try:
             started = await self._tab.channel.send("Page.navigate", {"url": url}, timeout=timeout)
         except CdpTimeout:
             raise self._give_up(url, timeout) from None
         if started.get("isDownload"):
+            answer = self._last_answer
+            self._tab.download = Download(
+                began,
+                answer.get("url", url),
+                answer.get("status", 200),
+                answer.get("mimeType", ""),
+                answer.get("charset", ""),
+            )
             raise NAVIGATION_FAILED(f"{_site(url)} answered with a file to download, not a page.")
         if started.get("errorText") == "net::ERR_ABORTED":
             raise NAVIGATION_FAILED(f"{_site(url)} answered with no page to show (net::ERR_ABORTED).")
@@ -166,13 +176,16 @@ class Navigation:
             self._tab.channel.post("Page.stopLoading")
         return self._arrival(complete)
 
+    def check_alive(self) -> None:
+        if self._crashed:
+            raise NAVIGATION_FAILED("The page crashed its tab.")
+        if self._tab.channel.closed:
+            raise CdpClosed("Page.navigate", "the tab closed")
+
     async def _until(self, condition: Callable[[], bool], deadline: float) -> bool:
         while True:
-            if self._crashed:
-                raise NAVIGATION_FAILED("The page crashed its tab.")
-            if self._tab.channel.closed:
-                raise CdpClosed("Page.navigate", "the tab closed")
-            if self._documents > MAX_DOCUMENTS:
+            self.check_alive()
+            if self.documents > MAX_DOCUMENTS:
                 raise NAVIGATION_FAILED(f"The page redirected more than {MAX_DOCUMENTS} times.")
             if condition():
                 return True
@@ -211,6 +224,7 @@ class Navigation:
         for document in (self._coming, self._shown):
             if document and document.loader_id == event["requestId"]:
                 document.status = event["response"]["status"]
+                self._last_answer = event["response"]
 
     def _failed(self, event: Json) -> None:
         if self._coming and self._coming.loader_id == event["requestId"]:
@@ -229,7 +243,7 @@ class Navigation:
         self._shown.is_error_page = "unreachableUrl" in frame
         self._shown.reached.add("commit")
         self._redirect_due = 0
-        self._documents += 1
+        self.documents += 1
 
     def _moved_within_document(self, event: Json) -> None:
         if event["frameId"] == self._tab.id and event.get("navigationType") != "historyApi":
@@ -266,3 +280,13 @@ def endpoint_of(url: str) -> tuple[str, int]:
 def _site(url: str) -> str:
     """What an error may say of an address, whose other parts can hold secrets."""
     return urlsplit(url).netloc.rpartition("@")[2] or "The address"
+
+
+async def stop_runaway_script(tab: Tab, patience: float = 5) -> None:
+    """If the page is silent for `patience` seconds, end its script and let it start no other."""
+    with contextlib.suppress(CdpTimeout):
+        await tab.channel.send("Page.getFrameTree", timeout=patience)
+        return
+    # These two are among the few commands that interrupt a busy page.
+    tab.channel.post("Emulation.setScriptExecutionDisabled", {"value": True})
+    await tab.channel.send("Runtime.terminateExecution")

@@ -1,4 +1,4 @@
-"""The mouse. Positions are CSS pixels from the top left corner of the viewport."""
+"""Moves and clicks the mouse. Positions are CSS pixels from the top left corner of the viewport."""
 
 import asyncio
 import contextlib

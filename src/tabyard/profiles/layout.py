@@ -1,11 +1,11 @@
-"""Where, among files of Chrome's user data, the profile is."""
+"""Finds the profile's folder among the files of Chrome's user data."""
 
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from tabyard.core.user_data import PROFILE
 
-LANDMARKS = ("Preferences", "Cookies", "Local Storage", "IndexedDB")
+LANDMARKS = ("Preferences", "Cookies", "Local Storage", "LocalStorage", "IndexedDB")
 
 
 class NoSingleProfile(Exception):

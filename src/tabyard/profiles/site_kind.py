@@ -1,24 +1,26 @@
-"""Site profiles, whose state is small enough to be sealed into their own row."""
+"""Creates, changes and saves site profiles, whose state is small enough to be sealed into their own row."""
 
 import asyncio
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from types import EllipsisType
+from typing import Any
 
-from tabyard.core.context import SessionContext
-from tabyard.core.errors import CONFLICT, INVALID_REQUEST, ErrorCode
+from tabyard.core.context import Cookie, SessionContext
+from tabyard.core.entries import CookieFields, Entries, cookie_key, entries_of, is_cookie, with_entries
+from tabyard.core.entries import Edit as EntryEdit
+from tabyard.core.errors import CONFLICT, INVALID_REQUEST, TabyardError
 from tabyard.core.origins import origin_of
 from tabyard.core.settings import Settings
-from tabyard.hosts.commands.site_state import ReadSiteState
-from tabyard.profiles.model import Counts, Perform, Profile
-from tabyard.profiles.records import Change, Records, check_revision, new_profile
-from tabyard.profiles.scope import within
-from tabyard.profiles.storage_state import StorageState
+from tabyard.hosts.commands.state import ReadSiteState
+from tabyard.profiles.model import Counts, LeftOut, Perform, Profile, SharedSave
+from tabyard.profiles.records import PROFILE_BUSY, Change, Records, check_revision, new_profile
+from tabyard.profiles.scope import left_out, within
+from tabyard.profiles.storage_state import LoginFile
+from tabyard.profiles.versions import Versions
 from tabyard.store.keyring import Keyring
 from tabyard.store.sealing import DATA_DAMAGED
-
-PROFILE_BUSY = ErrorCode("profile_busy", 409, "A browser holds the site profile. Stop that browser first.")
 
 _FORMAT = b"\x01"
 _COOKIE_FIELDS = {
@@ -52,10 +54,15 @@ class _Packed:
     counts: Counts
     size: int
 
+    @property
+    def columns(self) -> dict[str, Any]:
+        return {"sealed_state": self.sealed, "counts": self.counts, "size_bytes": self.size}
+
 
 class SiteKind:
-    def __init__(self, records: Records, keyring: Keyring, settings: Settings) -> None:
+    def __init__(self, records: Records, versions: Versions, keyring: Keyring, settings: Settings) -> None:
         self._records = records
+        self._versions = versions
         self._keyring = keyring
         self._settings = settings
 
@@ -91,12 +98,18 @@ class SiteKind:
             if edit.site and not edit.allowed_origins and origins == [origin_of(profile.site or "")]:
                 origins = [origin_of(edit.site)]
             fields["allowed_origins"] = scope = self._scope(origins)
-            if set(profile.allowed_origins) - set(scope) and (sealed := await change.sealed_state()):
-                await _store(change, self._pack(profile, within(self._unpack(profile, sealed), scope)))
+            await self._set_scope(change, scope)
             return await change.revise(**fields)
 
+    async def add_origins(self, project_id: str, profile_id: str, origins: Sequence[str]) -> Profile:
+        """Allowed while browsers use the profile, so that their next save keeps what the last left out."""
+        async with self._records.changing(project_id, profile_id) as change:
+            check_site(change.profile)
+            await self._set_scope(change, self._scope([*change.profile.allowed_origins, *origins]))
+            return await change.revise()
+
     async def import_state(
-        self, project_id: str, profile_id: str, revision: int, given: StorageState
+        self, project_id: str, profile_id: str, revision: int, given: LoginFile
     ) -> tuple[Profile, list[str]]:
         """Replace the saved state. Also returns what was left out."""
         profile = await self._records.get(project_id, profile_id)
@@ -105,26 +118,101 @@ class SiteKind:
         packed = await asyncio.to_thread(self._pack_within_limits, profile, state)
         async with self._records.changing(project_id, profile_id) as change:
             check_idle(change.profile, revision)
-            await _store(change, packed)
-            return await change.mark_saved(None), warnings
+            return await self._versions.replace(change, None, **packed.columns), warnings
 
-    async def save(self, profile: Profile, session_id: str, perform: Perform) -> None:
-        limit = self._settings.max_site_profile_kib * 1024
-        read = await perform(ReadSiteState(origins=tuple(profile.allowed_origins), max_bytes=limit))
-
-        def pack() -> _Packed:
-            state = SessionContext.model_validate(json.loads(read))
-            return self._pack_within_limits(profile, within(state, profile.allowed_origins))
-
-        packed = await asyncio.to_thread(pack)
+    async def save(self, profile: Profile, session_id: str, perform: Perform) -> list[str]:
+        """Replaces the whole state. Returns what was left out."""
+        read, outside = await self._read(profile, profile.allowed_origins, perform)
+        state = within(read, profile.allowed_origins)
+        packed = await asyncio.to_thread(self._pack_within_limits, profile, state)
+        is_new = await self.entries(profile) != entries_of(*_parts(state))
         async with self._records.changing(profile.project_id, profile.id) as change:
             check_holder(change.profile, session_id)
-            await _store(change, packed)
-            await change.mark_saved(session_id)
+            await self._versions.replace(change, session_id, keep=is_new, **packed.columns)
+            await change.note_left_out(outside)
+        return outside.warnings
+
+    async def save_shared(
+        self, profile: Profile, session_id: str, perform: Perform, done: SharedSave
+    ) -> list[str]:
+        _, outside = await self._read(profile, (), perform)
+        outside = LeftOut([*done.warnings, *outside.warnings], outside.origins)
+        async with self._records.changing(profile.project_id, profile.id) as change:
+            await change.mark_shared_save(session_id, done, outside)
+        return outside.warnings
+
+    async def take(
+        self, change: Change, edits: Mapping[str, EntryEdit]
+    ) -> tuple[Mapping[str, EntryEdit], str | None]:
+        """Stores the shared changes that fit. Returns those, and why the rest do not."""
+        profile, sealed = change.profile, await change.sealed_state()
+        cookies, areas = _parts(self._unpack(profile, sealed) if sealed else SessionContext())
+        known = set(map(cookie_key, cookies))
+        essential = {key: edit for key, edit in edits.items() if edit.value is None or key in known}
+        with_cookies = {key: edit for key, edit in edits.items() if key in essential or is_cookie(key)}
+        refusal = None
+        for taken in (edits, with_cookies, essential):
+            jar, stored = with_entries(cookies, areas, {key: edit.value for key, edit in taken.items()})
+            storage = {area.removesuffix("/"): items for area, items in stored.items() if items}
+            state = SessionContext.model_construct(
+                cookies=list(map(Cookie.model_validate, jar)), local_storage=storage
+            )
+            try:
+                packed = self._pack_within_limits(profile, state)
+            except TabyardError as error:
+                refusal = refusal or error.message
+            else:
+                await change.set(**packed.columns)
+                return taken, refusal
+        return {}, refusal
+
+    async def entries(self, profile: Profile) -> Entries:
+        return entries_of(*_parts(await self.state(profile) or SessionContext()))
 
     async def state(self, profile: Profile) -> SessionContext | None:
         sealed = await self._records.sealed_state(profile.id)
         return None if sealed is None else await asyncio.to_thread(self._unpack, profile, sealed)
+
+    async def _read(
+        self, profile: Profile, origins: Sequence[str], perform: Perform
+    ) -> tuple[SessionContext, LeftOut]:
+        """All of the browser's cookies, with the localStorage of `origins`."""
+        limit = self._settings.max_site_profile_kib * 1024
+        text = await perform(ReadSiteState(origins=tuple(origins), max_bytes=limit))
+
+        def parse() -> tuple[SessionContext, LeftOut]:
+            read = json.loads(text)
+            storing, shown, warnings = (read.pop(name) for name in ("storing", "shown", "warnings"))
+            state = SessionContext.model_validate(read)
+            outside = left_out(state.cookies, storing, shown, profile.allowed_origins)
+            return state, LeftOut([*warnings, *outside.warnings], outside.origins)
+
+        return await asyncio.to_thread(parse)
+
+    async def _set_scope(self, change: Change, scope: list[str]) -> None:
+        """What a narrower scope leaves out is deleted, from the versions too."""
+        profile = change.profile
+        if scope == profile.allowed_origins:
+            return
+
+        def narrowed(sealed: bytes) -> _Packed:
+            return self._pack(profile, within(self._unpack(profile, sealed), scope))
+
+        outside = [origin for origin in profile.left_out_origins if origin not in scope]
+        await change.set(
+            allowed_origins=scope,
+            left_out_origins=outside,
+            warnings=left_out([], outside, [], scope).warnings,
+        )
+        if set(profile.allowed_origins) <= set(scope):
+            number = profile.change_number + 1  # So that the sessions which share it hear.
+            await change.set(change_number=number, saved_number=number)
+            return
+        if sealed := await change.sealed_state():
+            await change.set(**narrowed(sealed).columns)
+        for number, sealed in (await self._versions.sealed_states(change)).items():
+            await self._versions.rewrite(change, number, **narrowed(sealed).columns)
+        await self._versions.forget_changes(change)
 
     def _scope(self, origins: Sequence[str]) -> list[str]:
         scope, limit = list(dict.fromkeys(origins)), self._settings.max_site_profile_origins
@@ -186,9 +274,9 @@ def check_holder(profile: Profile, session_id: str) -> None:
         raise CONFLICT("That browser does not hold this profile.", param="browser_id")
 
 
-async def _store(change: Change, packed: _Packed) -> None:
-    await change.set_sealed_state(packed.sealed)
-    await change.set(counts=packed.counts, size_bytes=packed.size)
+def _parts(state: SessionContext) -> tuple[list[CookieFields], dict[str, dict[str, str]]]:
+    cookies = [cookie.model_dump(exclude_none=True) for cookie in state.cookies]
+    return cookies, {f"{origin}/": items for origin, items in state.local_storage.items()}
 
 
 def _binding(profile: Profile) -> str:

@@ -11,11 +11,13 @@ from typing import IO
 from tabyard.core.errors import INVALID_REQUEST, TOO_LARGE, TabyardError
 from tabyard.core.settings import MB
 from tabyard.core.user_data import PROFILE, is_kept
+from tabyard.profiles.keyring_cookies import MAX_BYTES, keyring_cookies
 from tabyard.profiles.layout import NoSingleProfile, profile_folder
-from tabyard.profiles.upload_formats import DAMAGED, Entry, IndexTooLarge, entries_of
 from tabyard.store.archives import MAX_EXPANSION, MAX_FILES
+from tabyard.store.upload_formats import DAMAGED, Entry, IndexTooLarge, entries_of
 
 _PARAM = "userDataDir"
+_COOKIE_FILES = (f"{PROFILE}/Cookies", f"{PROFILE}/Network/Cookies")
 _OUR_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EIO)
 
 
@@ -33,6 +35,19 @@ def repack(upload: IO[bytes], target: IO[bytes], max_bytes: int) -> None:
         if isinstance(error, OSError) and error.errno in _OUR_DISK:
             raise
         raise _refusal("is not a whole tar, tar.gz or plain zip archive, or has a password") from None
+
+
+def upload_warnings(upload: IO[bytes], max_bytes: int) -> list[str]:
+    """What will not work here, of an archive that `repack` has taken."""
+    upload.seek(0)
+    with entries_of(upload) as listed:
+        kept = _kept(list(_within_limits(listed, max_bytes))).items()
+        found = (entry for path, entry in kept if str(path) in _COOKIE_FILES and entry.size <= MAX_BYTES)
+        locked = sum(keyring_cookies(file.read()) for entry in found if (file := entry.open()))
+    if not locked:
+        return []
+    advice = "Export them from that browser, and import them into a site profile."
+    return [f"Cookies that need their own machine's keyring will not carry over: {locked}. {advice}"]
 
 
 def _within_limits(entries: Iterator[Entry], max_bytes: int) -> Iterator[Entry]:

@@ -1,1 +1,1 @@
-"""What sessions showed, kept for replay."""
+"""Keeps recordings of sessions for replay."""

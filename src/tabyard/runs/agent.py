@@ -1,33 +1,42 @@
-"""The loop: ask the model, carry out its calls, and tell it what came of them."""
+"""Runs the agent's loop: asks the model, carries out its calls, and tells it what came of them."""
 
 import asyncio
 import contextlib
 import json
+import time
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from pydantic import ValidationError
 
 from tabyard.core.errors import TabyardError
 from tabyard.runs import moves
-from tabyard.runs.browsing import Browsing, Sight
+from tabyard.runs.browsing import Browsing, Observation
 from tabyard.runs.model import Ending, RunEndReason, RunStatus, RunUsage
 from tabyard.runs.prompts import Prompts
 from tabyard.runs.records import RunRecords
+from tabyard.usage.admission import BUDGET_EXCEEDED
+from tabyard.usage.meters import Account
 
 if TYPE_CHECKING:
-    from pydantic_ai.messages import ToolCallPart
+    from pydantic_ai.messages import ModelResponse, ToolCallPart
 
     from tabyard.runs.conversation import Conversation
     from tabyard.runs.output import OutputSchema
 
+T = TypeVar("T")
+
+_OUTAGE_SECONDS = 120
+_CUT_OFF = "It was cut off, and may or may not have taken effect. Check the page before you repeat it."
 _SUMMARY_CHARS = 300
 _TEXT_CHARS = 4000
+_MOST_USELESS_REPLIES = 5
 KEY_REVOKED = "The key that started the run was revoked, or has expired."
 
 
 @dataclass(frozen=True)
-class Terms:
+class RunLimits:
     max_steps: int
     seconds: int
     schema: "OutputSchema | None"
@@ -37,21 +46,26 @@ class Agent:
     def __init__(
         self,
         run_id: str,
-        terms: Terms,
+        account: Account,
+        limits: RunLimits,
         prompts: Prompts,
         conversation: "Conversation",
         browsing: Browsing,
         records: RunRecords,
     ) -> None:
         self._run_id = run_id
-        self._terms = terms
+        self._account = account
+        self._limits = limits
         self._prompts = prompts
         self._conversation = conversation
         self._browsing = browsing
         self._records = records
-        self._clock = asyncio.timeout(terms.seconds)
+        self._clock = asyncio.timeout(limits.seconds)
         self._steps = 0
         self._thought: str | None = None
+        self._plain_answer: str | None = None
+        self._useless_replies = 0
+        self._has_used_a_tool = False
 
     async def work(self, opening: str) -> Ending:
         try:
@@ -66,100 +80,143 @@ class Agent:
         except TimeoutError:
             if not self._clock.expired():
                 raise
-            return Ending(RunEndReason.TIMEOUT, f"The task was not done within {self._terms.seconds} s.")
+            if failure := self._conversation.failure:
+                tried = f"It was asked again until the run's {self._limits.seconds} s were up."
+                return Ending(RunEndReason.MODEL_ERROR, f"{failure} {tried}")
+            return Ending(RunEndReason.TIMEOUT, f"The task was not done within {self._limits.seconds} s.")
 
     async def _take_turn(self) -> None:
-        await self._check_may_go_on()
-        response = await self._conversation.ask()
-        usage = RunUsage(response.usage.input_tokens, response.usage.output_tokens, 1)
-        await self._records.add_usage(self._run_id, usage)
+        response = await self._ask()
         text = (response.text or "").strip()
         if not response.tool_calls:
             await self._take_as_answer(text, cut_short=response.finish_reason == "length")
             return
-        self._thought, failed = text[:_TEXT_CHARS], False
+        thought = "\n".join(filter(None, (self._plain_answer, text)))
+        self._thought, self._plain_answer, failed = thought[:_TEXT_CHARS], None, False
         for call in response.tool_calls:
             if failed:
                 self._conversation.tell("Not tried, since an earlier call failed.", call=call)
                 continue
             await self._check_may_go_on()
-            sight = await self._carry_out(call)
-            failed = sight.error is not None
-            self._conversation.tell("It failed." if failed else "Done.", self._data(sight), call)
+            observation = await self._carry_out(call)
+            failed = observation.error is not None
+            verdict = _CUT_OFF if observation.cut_off else "It failed." if failed else "Done."
+            self._conversation.tell(verdict, self._data(observation), call)
+
+    async def _ask(self) -> "ModelResponse":
+        await self._check_may_go_on()
+        if self._useless_replies >= _MOST_USELESS_REPLIES:
+            why = f"The model made no usable tool call in {self._useless_replies} replies in a row."
+            raise Ending(RunEndReason.MODEL_ERROR, f"{why} Runs need a model that can call tools.")
+        try:
+            await _patiently(lambda: self._records.require_budget(self._account))
+        except TabyardError as error:
+            if error.kind is BUDGET_EXCEEDED:
+                raise Ending(RunEndReason.BUDGET_EXCEEDED, error.message) from None
+            raise
+        response = await self._conversation.ask()
+        usage = RunUsage(response.usage.input_tokens, response.usage.output_tokens, 1)
+        await self._records.add_usage(self._run_id, self._account, usage)
+        if response.finish_reason == "content_filter":
+            said = (response.provider_details or {}).get("refusal") or response.text
+            why = f" It said: {said[:_TEXT_CHARS]}" if said else " It gave no reason."
+            raise Ending(RunEndReason.MODEL_ERROR, f"The model refused to go on with this task.{why}")
+        self._useless_replies += 1  # Until one of its calls turns out to be valid.
+        return response
 
     async def _check_may_go_on(self) -> None:
-        if not await self._records.permitted([self._run_id]):
+        if not await _patiently(lambda: self._records.permitted([self._run_id])):
             raise Ending(RunEndReason.KEY_REVOKED, KEY_REVOKED)  # If it has ended, that ending stands.
-        if self._steps >= self._terms.max_steps:
-            raise Ending(RunEndReason.MAX_STEPS, f"The task was not done in {self._terms.max_steps} steps.")
+        if self._steps >= self._limits.max_steps:
+            raise Ending(RunEndReason.MAX_STEPS, f"The task was not done in {self._limits.max_steps} steps.")
 
     async def _take_as_answer(self, text: str, *, cut_short: bool) -> None:
-        """Models often just say the answer instead of calling finish. As a first reply, it is queried."""
-        if text and self._steps and not cut_short and not self._terms.schema:
-            await self._finish(text)
-        await self._record("message", text or "The model said nothing.", {})
-        self._conversation.tell("Call a tool. If the task is done, call finish with the result.")
+        """Models often just say the answer instead of calling finish. They are asked once if it is done."""
+        is_answer = bool(text) and not cut_short and not self._limits.schema
+        if is_answer and self._plain_answer:
+            await self._record("finish", "Stop without saying that the task is done", {})
+            # Nothing was done by a model that neither used the browser nor says otherwise.
+            task_done = None if self._has_used_a_tool else False
+            raise Ending(RunEndReason.FINISHED, result=self._plain_answer, task_done=task_done)
+        if is_answer:
+            self._plain_answer = text
+        else:
+            await self._record("message", text or "The model said nothing.", {})
+        self._conversation.tell(
+            "Call a tool. To end, call finish with the result and whether the task is done."
+        )
 
-    async def _carry_out(self, call: "ToolCallPart") -> Sight:
+    async def _carry_out(self, call: "ToolCallPart") -> Observation:
         try:
             move = _parse(call)
         except ValueError as error:
             await self._record("invalid_call", f"Call {call.tool_name}", {}, str(error))
-            return Sight(error=str(error))
-        summary, arguments = move.summary(), move.model_dump(exclude_none=True)
-        if isinstance(move, moves.OnElement):
-            summary = summary.replace(move.selector, self._browsing.name_of(move.selector), 1)
+            return Observation(error=str(error))
+        self._useless_replies, self._has_used_a_tool = 0, True
+        summary = self._browsing.with_names(move.summary())
+        arguments = move.model_dump(exclude_none=True)
         match move:
+            case moves.Reading():
+                observation = await self._browsing.read_part(move.actions())
             case moves.PageAction():
-                sight = await self._browsing.act(move.actions())
+                try:
+                    observation = await self._browsing.act(move.actions())
+                except Ending as ending:  # The action may have run before its browser ended.
+                    await self._record(call.tool_name, summary, arguments, ending.error)
+                    raise
             case moves.Snapshot():
-                sight = await self._browsing.look(move.query, move.cursor)
+                observation = await self._browsing.look(move.query, move.cursor)
             case moves.Read():
-                sight = await self._browsing.read(move.offset)
+                observation = await self._browsing.read(move.offset)
             case moves.Handoff():
                 await self._record("handoff", summary, arguments)
                 return await self._hand_over(move.reason)
             case moves.GiveUp():
-                await self._record("give_up", summary, arguments)
-                raise Ending(RunEndReason.GAVE_UP, f"The agent gave up: {move.reason[:_TEXT_CHARS]}")
+                await self._give_up(move.reason)
+            case moves.Finish(done=False):
+                await self._give_up(_as_text(move.result))
             case _:
-                sight = await self._finish(move.model_dump()["result"])
-        await self._record(call.tool_name, summary, arguments, sight.error)
-        return sight
+                observation = await self._finish(move.model_dump()["result"])
+        await self._record(call.tool_name, summary, arguments, observation.error)
+        return observation
 
-    async def _finish(self, result: Any) -> Sight:
+    async def _give_up(self, reason: str) -> NoReturn:
+        await self._record("give_up", f"Give up: {reason}", {"reason": reason})
+        raise Ending(RunEndReason.GAVE_UP, f"The agent gave up: {reason[:_TEXT_CHARS]}", task_done=False)
+
+    async def _finish(self, result: Any) -> Observation:
         """Returns only if the result will not do."""
-        if schema := self._terms.schema:
+        if schema := self._limits.schema:
             complaint = await schema.complaint(result)
             if complaint and isinstance(result, str):
                 with contextlib.suppress(ValueError):  # Some models write an argument's JSON as a string.
                     result = json.loads(result)
                     complaint = await schema.complaint(result)
             if complaint:
-                return Sight(error=f"The result does not fit its schema. {complaint}")
-        elif not isinstance(result, str):
-            result = json.dumps(result, ensure_ascii=False)
+                return Observation(error=f"The result does not fit its schema. {complaint}")
+        else:
+            result = _as_text(result)
         await self._record("finish", "Finish", {})
-        raise Ending(RunEndReason.FINISHED, result=result)
+        raise Ending(RunEndReason.FINISHED, result=result, task_done=True)
 
-    async def _hand_over(self, reason: str) -> Sight:
+    async def _hand_over(self, reason: str) -> Observation:
         try:
             state = (await self._browsing.call("handoff", reason=reason))["handoffState"]
         except TabyardError as error:
-            return Sight(error=error.message)
+            return Observation(error=error.message)
         # The person's time is bounded by the handoff, and is not the agent's.
         loop = asyncio.get_running_loop()
         left = (self._clock.when() or 0) - loop.time()
         self._clock.reschedule(None)
         await self._records.set_status(self._run_id, RunStatus.WAITING)
         while state == "pending":
-            state = (await self._browsing.call("wait_handoff"))["handoffState"]
+            state = (await _patiently(lambda: self._browsing.call("wait_handoff")))["handoffState"]
         if state == "expired":
             raise Ending(RunEndReason.HANDOFF_EXPIRED, "Nobody took over in time.")
         await self._records.set_status(self._run_id, RunStatus.RUNNING)
         self._clock.reschedule(loop.time() + left)
         seen = await self._browsing.look()
-        return seen if state == "done" else Sight(seen.page, "The handoff was cancelled.")
+        return seen if state == "done" else Observation(seen.page, "The handoff was cancelled.")
 
     async def _record(
         self, kind: str, summary: str, arguments: dict[str, Any], error: str | None = None
@@ -169,11 +226,29 @@ class Agent:
         self._steps, self._thought = self._steps + 1, None
         await self._records.add_step(self._run_id, kind, summary, {k: v for k, v in detail.items() if v})
 
-    def _data(self, sight: Sight) -> str:
+    def _data(self, observation: Observation) -> str:
         """An error may quote the page too."""
         return self._prompts.as_data(
-            f"error: {sight.error}\n{sight.page}".strip() if sight.error else sight.page
+            f"error: {observation.error}\n{observation.page}".strip()
+            if observation.error
+            else observation.page
         )
+
+
+async def _patiently(read: Callable[[], Awaitable[T]]) -> T:
+    """Waits out a short outage, for a call that is safe to repeat."""
+    deadline = time.monotonic() + _OUTAGE_SECONDS
+    while True:
+        try:
+            return await read()
+        except TabyardError as error:
+            if not error.kind.retryable or time.monotonic() > deadline:
+                raise
+        await asyncio.sleep(1)
+
+
+def _as_text(result: Any) -> str:
+    return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
 
 
 def _parse(call: "ToolCallPart") -> moves.Move:

@@ -1,4 +1,4 @@
-"""The model that the operator has named."""
+"""Reads from the settings which language model runs use."""
 
 import os
 from dataclasses import dataclass, field

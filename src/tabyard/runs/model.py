@@ -1,15 +1,18 @@
-"""A run, its steps, and the request for one."""
+"""The types for a run, its steps, and the request for one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from decimal import Decimal
 from enum import StrEnum
 from typing import Any
 
+from tabyard.core.entries import ProfileMode
 from tabyard.core.errors import ErrorCode
 
 RUNS_UNAVAILABLE = ErrorCode("runs_unavailable", 503, "The server has no model to run tasks with.")
 BROWSER_OWNED = ErrorCode("browser_owned_by_run", 409, "A run is working in the browser.")
+BROWSER_IN_USE = ErrorCode("browser_in_use_by_person", 409, "A person is signing in to the run's profile.")
 PROFILE_MISMATCH = ErrorCode("profile_mismatch", 409, "The run would change its identity.")
 
 
@@ -31,6 +34,7 @@ class RunEndReason(StrEnum):
     MODEL_ERROR = "model_error"
     BROWSER_ENDED = "browser_ended"
     KEY_REVOKED = "key_revoked"
+    BUDGET_EXCEEDED = "budget_exceeded"
     INTERRUPTED = "interrupted"
     INTERNAL_ERROR = "internal_error"
 
@@ -44,11 +48,19 @@ class RunEndReason(StrEnum):
 class Ending(Exception):
     """How a run ends, well or badly. Raising it stops the agent."""
 
-    def __init__(self, reason: RunEndReason, error: str | None = None, result: Any = None) -> None:
+    def __init__(
+        self,
+        reason: RunEndReason,
+        error: str | None = None,
+        result: Any = None,
+        *,
+        task_done: bool | None = None,
+    ) -> None:
         super().__init__(reason)
         self.reason = reason
         self.error = error
         self.result = result
+        self.task_done = task_done
 
 
 @dataclass(frozen=True)
@@ -63,6 +75,12 @@ class RunRequest:
     max_steps: int | None = None
     timeout: int | None = None
     """In seconds."""
+    record: bool | None = None
+    timeline: bool | None = None
+    timeline_bodies: bool = False
+    video: bool = False
+    respect_robots: bool = True
+    profile_mode: ProfileMode = "default"
 
 
 @dataclass(frozen=True)
@@ -92,6 +110,12 @@ class Run:
     credential_ids: list[str]
     continue_from: str | None
     created_at: datetime
+    request: RunRequest = field(repr=False)
+    usernames: list[str] = field(repr=False)
+    task_done: bool | None = None
+    """What the agent said of its task. None if it stopped, or has yet to, without saying."""
+    warnings: list[str] = field(default_factory=list)
+    token_cost: Decimal = Decimal(0)
     result: Any = field(default=None, repr=False)
     end_reason: RunEndReason | None = None
     error: str | None = field(default=None, repr=False)

@@ -1,4 +1,4 @@
-"""The JSON Schema that a caller wants a result to fit."""
+"""Checks a caller's JSON Schema, and checks a run's result against it."""
 
 import asyncio
 import contextlib
@@ -14,7 +14,7 @@ from tabyard.core.errors import INVALID_REQUEST, TabyardError
 
 CHECK_SECONDS = 15
 _LONGEST = 16_000
-_SHELVES = ("$defs", "definitions")
+_DEFINITION_KEYS = ("$defs", "definitions")
 
 
 class OutputSchema:
@@ -32,9 +32,11 @@ class OutputSchema:
 
     def as_parameters(self) -> dict[str, Any]:
         """The schema of a tool whose one argument is the result. References need definitions at the root."""
-        result = {name: value for name, value in self._schema.items() if name not in (*_SHELVES, "$schema")}
-        shelves = {name: self._schema[name] for name in _SHELVES if name in self._schema}
-        return {"type": "object", "properties": {"result": result}, "required": ["result"], **shelves}
+        result = {
+            name: value for name, value in self._schema.items() if name not in (*_DEFINITION_KEYS, "$schema")
+        }
+        definitions = {name: self._schema[name] for name in _DEFINITION_KEYS if name in self._schema}
+        return {"type": "object", "properties": {"result": result}, "required": ["result"], **definitions}
 
     async def complaint(self, result: Any) -> str | None:
         """A short schema can take for ever to apply, and only a process can be stopped."""
@@ -55,7 +57,7 @@ class OutputSchema:
 
 
 def _check_keywords(schema: dict[str, Any]) -> None:
-    defined = {f"#/{shelf}/{name}" for shelf in _SHELVES for name in schema.get(shelf, {})}
+    defined = {f"#/{key}/{name}" for key in _DEFINITION_KEYS for name in schema.get(key, {})}
     for name, value in _members(schema):
         if name in ("$ref", "$dynamicRef") and isinstance(value, str) and value not in defined:
             raise _refusal("may refer only to its own $defs")

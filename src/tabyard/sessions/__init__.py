@@ -1,6 +1,7 @@
-"""A session is a browser owned by a project, whichever face made it.
+"""Sessions: a browser owned by a project, whichever API made it.
 
-`records` keeps each session's row and moves it between states. `starting` and `lifecycle` pair those moves
-with work on the host, one session's *turn* at a time. `service` is what the faces call. `upkeep` acts on
-deadlines and idleness, and repairs any difference between the rows and the real browsers.
+The APIs call `service`, which answers reads and sends each change, as one of the `operations`, to the node
+that `placement` finds. There the `manager` takes the session's lock, checks its state, and calls `starting`
+or `lifecycle`, which pair a move in `records` with work on the host. Commands in flight pass through the
+session's gate (`gates`). The `monitor` acts on `deadlines`, and repairs rows that differ from browsers.
 """

@@ -1,28 +1,30 @@
-"""A person takes over a session from its agent."""
+"""Handoffs, in which a person takes over a session from its agent."""
 
 import asyncio
 import contextlib
 import dataclasses
-import hmac
 import time
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from sqlalchemy import ColumnElement, delete, select, update
+from sqlalchemy import delete, select, update
 
-from tabyard.core.errors import NOT_AVAILABLE, ErrorCode, TabyardError
+from tabyard.accounts.callers import Caller
+from tabyard.core.errors import NOT_AVAILABLE, TabyardError
 from tabyard.core.ids import new_id, now
+from tabyard.core.jobs import attempt
 from tabyard.core.settings import Settings
 from tabyard.core.states import State
 from tabyard.hosts.commands.view import KeepAlive
-from tabyard.sessions.model import LIVE, Session, require_unended
+from tabyard.sessions.model import LIVE, Session, handoff_pending, require_unended
+from tabyard.sessions.records import handoff_is_pending
 from tabyard.sessions.service import Sessions
 from tabyard.store.database import Database, upsert
 from tabyard.store.keyring import Keyring
 from tabyard.store.tables.handoffs import handoffs
+from tabyard.store.tables.sessions import sessions
 
-HANDOFF_PENDING = ErrorCode("handoff_pending", 409, "A person has the browser, so it takes no actions.")
 _POLL_SECONDS = 0.25
 _KEPT = timedelta(days=7)
 _columns = handoffs.c
@@ -52,7 +54,10 @@ class Handoffs:
         self._settings = settings
 
     async def begin(self, session: Session, reason: str, seconds: int | None = None) -> Handoff:
-        """It takes the place of any earlier one, and lasts no longer than the session's timeout."""
+        """Hand the session to a person, and stop whatever its agent is doing or has queued.
+
+        It takes the place of any earlier handoff, and lasts no longer than the session's timeout.
+        """
         if not require_unended(session).options.interactive:
             raise NOT_AVAILABLE("handoff is not available: the session has debugConfig.interactive false.")
         expires_at = now() + timedelta(seconds=seconds or self._settings.handoff_seconds)
@@ -66,17 +71,18 @@ class Handoffs:
             "created_at": now(),
             "expires_at": expires_at,
         }
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(lock=None) as transaction:
             await upsert(transaction, handoffs, values | {"session_id": session.id}, **values)
+        await self._sessions.interrupt_agent(session)
         await self._keep_alive(session)
         return handoff
 
-    def path(self, session: Session, handoff: Handoff) -> str:
-        """The interactive link, which works while the handoff is pending. Show it only with `Scope.URL`."""
-        return self._sessions.addresses.handoff_path(session, handoff.id)
+    def bare_path(self, session: Session, handoff: Handoff) -> str:
+        return self._sessions.addresses.bare_handoff_path(session, handoff.id)
 
-    def opens(self, session: Session, handoff: Handoff, token: str) -> bool:
-        return hmac.compare_digest(token.encode(), self.path(session, handoff).rpartition("/")[2].encode())
+    def path(self, caller: Caller, session: Session, handoff: Handoff) -> str:
+        """The interactive link, which works while the handoff is pending. Show it only with `Scope.URL`."""
+        return self._sessions.addresses.given_to(caller, self.bare_path(session, handoff))
 
     async def latest(self, session: Session) -> Handoff | None:
         row = await self._database.row(select(handoffs).where(_columns.session_id == session.id))
@@ -93,12 +99,17 @@ class Handoffs:
         handoff = await self.latest(session)
         return handoff if handoff and handoff.state is HandoffState.PENDING else None
 
+    async def waiting_in(self, project_id: str) -> frozenset[str]:
+        """The IDs of the project's sessions that wait for a person."""
+        its = select(sessions.c.project_id).where(
+            sessions.c.id == _columns.session_id, sessions.c.ended_at.is_(None)
+        )
+        query = select(_columns.session_id).where(handoff_is_pending(), its.scalar_subquery() == project_id)
+        return frozenset(row.session_id for row in await self._database.rows(query))
+
     async def require_none(self, session: Session) -> None:
         if await self.current(session):
-            raise HANDOFF_PENDING(
-                "A person has this browser. Wait for them with wait_handoff, or take it back with "
-                "cancel_handoff."
-            )
+            raise handoff_pending()
 
     async def wait(self, handoff: Handoff, seconds: float) -> Handoff:
         """The handoff once it is over, or still pending after `seconds`. Waiting counts as activity."""
@@ -123,15 +134,19 @@ class Handoffs:
 
     async def sweep(self) -> None:
         """Also keeps a session from ending as idle while its person is on the way."""
-        for row in await self._database.rows(select(_columns.session_id).where(_is_pending())):
-            if session := await self._sessions.addresses.session(row.session_id):
+
+        async def keep_alive(session_id: str) -> None:
+            if session := await self._sessions.addresses.session(session_id):
                 await self._keep_alive(session)
-        async with self._database.transaction() as transaction:
+
+        for row in await self._database.rows(select(_columns.session_id).where(handoff_is_pending())):
+            await attempt(row.session_id, keep_alive(row.session_id))
+        async with self._database.transaction(lock=None) as transaction:
             await transaction.execute(delete(handoffs).where(_columns.expires_at < now() - _KEPT))
 
     async def _settle(self, handoff: Handoff, outcome: HandoffState) -> bool:
-        same = (_columns.session_id == handoff.session_id, _columns.id == handoff.id, _is_pending())
-        async with self._database.transaction() as transaction:
+        same = (_columns.session_id == handoff.session_id, _columns.id == handoff.id, handoff_is_pending())
+        async with self._database.transaction(lock=None) as transaction:
             changed = await transaction.execute(update(handoffs).where(*same).values(outcome=outcome.value))
         if changed.rowcount:
             self._sessions.connections.cut(handoff.id, "The handoff is over.")
@@ -141,10 +156,6 @@ class Handoffs:
         if session.state in LIVE:
             with contextlib.suppress(TabyardError):  # It has just given up its browser.
                 await self._sessions.perform(session, KeepAlive())
-
-
-def _is_pending() -> ColumnElement[bool]:
-    return _columns.outcome.is_(None) & (_columns.expires_at > now())
 
 
 def _binding(session_id: str) -> str:

@@ -1,131 +1,219 @@
-"""What can become of a session that has a browser. The caller of each step holds the session's turn."""
+"""Moves a session that has a browser to another state. The caller of each move holds the session's lock."""
 
 import contextlib
 import dataclasses
 from collections.abc import AsyncIterator, Awaitable, Callable
-from datetime import datetime
-from typing import TypeVar
+from datetime import datetime, timedelta
 
 import structlog
 
-from tabyard.core.errors import NOT_FOUND, TabyardError
+from tabyard.core.disk import DiskFull
+from tabyard.core.errors import INTERRUPTED, SESSION_ENDED, TabyardError
 from tabyard.core.ids import now
+from tabyard.core.jobs import attempt
+from tabyard.core.saved import SavedState, SaveOutcome
 from tabyard.core.states import EndReason, State
 from tabyard.core.tasks import Tasks
 from tabyard.files.service import Files
-from tabyard.hosts.protocol import Host, Machine, Mode
-from tabyard.profiles.service import Profiles
-from tabyard.sessions.history import ENDINGS
+from tabyard.hosts.protocol import BrowserHost, Host, Mode
+from tabyard.profiles.model import Attachment
+from tabyard.profiles.service import SAVE_FAILED, Profiles
+from tabyard.sessions.gates import Gates
 from tabyard.sessions.model import LIVE, Session
+from tabyard.sessions.network import TrafficLog
 from tabyard.sessions.records import Records
-from tabyard.sessions.saving import Saver
-from tabyard.sessions.traffic import TrafficLog
-from tabyard.sessions.turns import SESSION_BUSY, Turns
+from tabyard.sessions.saving import Saver, profile_warnings
 
 log = structlog.get_logger()
-T = TypeVar("T")
+
+_SAVE_AGAIN_AFTER = timedelta(seconds=30)
+_KEPT_FOR_SAVE = timedelta(hours=1)
+_ENDINGS = {
+    EndReason.USER_REQUESTED: "It was released.",
+    EndReason.TIMEOUT: "Its timeout passed.",
+    EndReason.INACTIVITY_TIMEOUT: "It went unused for too long.",
+    EndReason.HIBERNATION_EXPIRED: "It stayed hibernated for too long.",
+}
+_NO_CHECKPOINT = "Its latest changes are not saved, and a crash would lose them."
+_ONLY_SUMMARY = (
+    "The server's disk had no room for its latest IndexedDB. Its cookies, web storage and tabs are saved."
+)
+
+
+def ending(reason: EndReason, detail: str = "") -> TabyardError:
+    """What a command in flight is told."""
+    return SESSION_ENDED(f"The session ended during the call ({reason}). {detail}".rstrip())
+
+
+def why_ended(session: Session) -> str | None:
+    """In a sentence, if it has ended."""
+    return session.end_reason and (session.end_detail or _ENDINGS.get(session.end_reason))
+
+
+def _awaiting_save(session: Session, reason: EndReason) -> Attachment | None:
+    """Its attachment from now on, if its last save failed and is worth another attempt."""
+    profile = session.profile
+    if not (profile and profile.unsaved_since):
+        return None
+    if not profile.ending:
+        return profile.model_copy(update={"ending": reason, "unsaved_since": now()})
+    return profile if now() - profile.unsaved_since < _KEPT_FOR_SAVE else None
 
 
 class Lifecycle:
     def __init__(
         self,
         records: Records,
-        host: Machine,
+        host: BrowserHost,
         providers: Host,
         saver: Saver,
         files: Files,
         profiles: Profiles,
         traffic: TrafficLog,
     ) -> None:
-        self.turns = Turns()
+        self.gates = Gates()
         self.tasks = Tasks()
+        self.host = host
+        self.traffic = traffic
+        self.sharing = saver.sharing
         self._records = records
-        self._host = host
         self._providers = providers
         self._saver = saver
         self._files = files
         self._profiles = profiles
-        self._traffic = traffic
 
     def host_of(self, session: Session) -> Host:
-        return self._providers if session.provider else self._host
+        return self._providers if session.provider else self.host
 
-    def is_elsewhere(self, session: Session) -> bool:
-        return session.node_id not in (None, self._records.node_id)
-
-    def require_here(self, session: Session) -> Session:
-        if self.is_elsewhere(session):
-            raise SESSION_BUSY(f"Session {session.id} has just moved to another machine. Try again.")
-        return session
-
-    async def in_turn(self, session_id: str, step: Callable[[Session], Awaitable[T]]) -> T:
-        """Run a step on the session as it is when its turn comes. It finishes even if the caller has left."""
-
-        async def run() -> T:
-            async with self.turns.take(session_id):
-                if (session := await self._records.get(session_id)) is None:
-                    raise NOT_FOUND(f"This project has no session {session_id}.")
-                return await step(self.require_here(session))
-
-        return await self.tasks.finish(run())
-
-    async def sleep(self, session: Session, why: str = "It was put to sleep.") -> Session:
+    async def sleep(self, session: Session, why: str) -> Session:
         if session.state is not State.AWAKE:
             return session
+        await self._finish_commands(session, "put to sleep")
         async with self._held(session):
-            sync = await self._saver.profile(session)
             if session.recovers:
                 try:
                     session = await self.checkpoint(session)
                 except TabyardError as error:
-                    log.warning("no checkpoint before sleep", session=session.id, reason=error.message)
-            session = await self._records.move(session, State.ASLEEP, why, profile_sync=sync)
-        await self._host.set_mode(session.id, Mode.FROZEN)
+                    session = await self.after_failed_checkpoint(session, error)
+            session = await self._records.move(
+                session, State.ASLEEP, why, **await self._saver.profile(session)
+            )
+        await self.host.set_mode(session.id, Mode.FROZEN)
         return session
 
     async def wake(self, session: Session) -> Session:
         if session.state is State.ASLEEP:
+            await self.sharing.catch_up(session.id)
             session = await self._records.move(
                 session, State.AWAKE, "It was woken.", profile_sync=session.profile_sync and "pending"
             )
         if session.state is State.AWAKE:
-            await self._host.set_mode(session.id, Mode.RUNNING)
+            await self.host.set_mode(session.id, Mode.RUNNING)
         return session
 
     async def checkpoint(self, session: Session, *, archive: bool = True) -> Session:
         async with self._saver.state(session, checkpoint=True, archive=archive) as outcome:
-            return await self._records.change(session, saved=outcome.saved, warnings=list(outcome.warnings))
+            warnings = [each for each in outcome.warnings if not each.startswith(_NO_CHECKPOINT)]
+            profile = self._saver.attachment(session) if archive else session.profile
+            return await self._records.change(
+                session, saved=outcome.saved, warnings=warnings, profile=profile
+            )
 
-    async def hibernate(self, session: Session, why: str, *, requested: bool = False) -> Session:
-        """If the save fails, the session stays as it was."""
+    async def after_failed_checkpoint(self, session: Session, error: TabyardError) -> Session:
+        """Saves what still fits on a full disk, and warns of the rest until a checkpoint succeeds."""
+        log.warning("no checkpoint", session=session.id, reason=error.message)
+        warning, told = f"{_NO_CHECKPOINT} {error.message}", session.warnings
+        if isinstance(error, DiskFull):
+            with contextlib.suppress(DiskFull):
+                session, warning = await self.checkpoint(session, archive=False), _ONLY_SUMMARY
+        if warning not in told:
+            self._records.losses.tell(session.id, warning)
+        if warning in session.warnings:
+            return session
+        others = [each for each in session.warnings if not each.startswith(_NO_CHECKPOINT)]
+        return await self._records.change(session, warnings=[*others, warning])
+
+    async def save_profile(self, session: Session) -> bool:
+        await self._saver.prepare(session)
+        session = await self._records.change(session, **await self._saver.profile(session))
+        return session.profile_sync == "saved"
+
+    @contextlib.asynccontextmanager
+    async def state_for_fork(self, session: Session) -> AsyncIterator[SaveOutcome]:
+        """A live session's is saved now, and deleted afterwards."""
+        if session.state not in LIVE:
+            yield SaveOutcome(saved=session.saved or SavedState(), warnings=tuple(session.warnings))
+            return
+        await self._finish_commands(session, "forked")
+        await self._saver.prepare(session)
+        await self.sharing.catch_up(session.id)
+        async with self._saver.state(session) as outcome:
+            yield outcome
+
+    async def hibernate(
+        self, session: Session, why: str, *, requested: bool = False, archive: bool = True
+    ) -> Session:
+        """If the save fails, the session stays as it was. Without `archive`, it warns of what it left out."""
         if session.state not in LIVE:
             return session
-        async with self._held(session), self._saver.state(session, requested=requested) as outcome:
+        await self._finish_commands(session, "hibernated")
+        was_ending = session.profile and session.profile.ending
+        async with (
+            self._held(session),
+            self._saver.state(session, requested=requested, archive=archive) as outcome,
+        ):
             session = await self._records.move(
                 session,
                 State.HIBERNATED,
                 why,
                 saved=outcome.saved,
-                warnings=list(outcome.warnings),
-                profile_sync=await self._saver.profile(session),
+                **await self._saver.profile(session, outcome.warnings if archive else [_ONLY_SUMMARY]),
             )
-        session = await self._stop(session, "The session was hibernated. Connect again to resume it.")
+        if not archive:
+            self._records.losses.tell(session.id, _ONLY_SUMMARY)
         log.info("session hibernated", session=session.id, left_out=session.warnings)
-        return session
+        session = await self._clean_up(session, "The session was hibernated. Connect again to resume it.")
+        return (
+            await self._end(session, was_ending, "")
+            if was_ending and session.profile_sync == "saved"
+            else session
+        )
 
-    async def end(self, session: Session, reason: EndReason, detail: str | None = None) -> Session:
-        """`detail` is for an end that a provider made."""
+    async def end(
+        self, session: Session, reason: EndReason, detail: str | None = None, *, save_profile: bool = True
+    ) -> Session:
+        """Interrupt its commands, save its profile and end it. `detail` is for a provider's own end.
+
+        If the save fails in a way that may pass, the session is kept for another attempt, and this raises.
+        """
         if session.state is State.ENDED:
             return session
+        await self._interrupt_commands(session, ending(reason))
         if detail:
             return await self._end(session, reason, detail)
-        if not session.profile_sync:
+        if not save_profile and session.profile_sync != "saved":
+            session = dataclasses.replace(session, profile_sync=None)
+        if not (save_profile and session.profile_sync):
             return await self._end(session, reason, "")
         if session.state not in LIVE:
             return await self._end(session, reason, "The browser crashed before it could save.")
         async with self._held(session):
-            sync = await self._saver.profile(session)
-            return await self._end(await self._records.change(session, profile_sync=sync), reason, "")
+            session = await self._records.change(session, **await self._saver.profile(session))
+            if not (attachment := _awaiting_save(session, reason)):
+                return await self._end(session, reason, "")
+            if session.state is State.AWAKE:
+                session = await self._records.move(
+                    session, State.ASLEEP, "It is kept until its profile has been saved."
+                )
+            # Its deadline brings the next attempt.
+            await self._records.change(session, profile=attachment, deadline=now() + _SAVE_AGAIN_AFTER)
+        await self.host.set_mode(session.id, Mode.FROZEN)
+        why = " ".join(profile_warnings(session))
+        raise SAVE_FAILED(
+            f"The session has not ended, or its changes would be lost. {why} "
+            "The browser is kept asleep, and ends once the save has been made. Release it again to try now, "
+            "or release it without saving."
+        )
 
     async def lose(
         self, session: Session, reason: EndReason, detail: str, at: datetime | None = None
@@ -133,12 +221,13 @@ class Lifecycle:
         """Settle a session whose browser is gone, or cannot be saved."""
         sync = session.profile_sync and "pending" if session.state is State.AWAKE else session.profile_sync
         if not session.is_listed:
-            # Its maker holds no turn, and may have handed it out since it was read.
+            # Its maker holds no lock, and may have handed it out since it was read.
             await self.erase(session, unless_changed=True)
         elif session.state is State.RESUMING:
             await self._records.move(session, State.HIBERNATED, detail)
         elif session.state in LIVE and session.recovers:
-            await self._records.move(
+            await self.gates.close(session.id).finish(0, INTERRUPTED(detail))
+            session = await self._records.move(
                 session,
                 State.HIBERNATED,
                 f"{detail} It went back to its checkpoint.",
@@ -146,18 +235,21 @@ class Lifecycle:
                 recovered_at=now(),
                 profile_sync=sync,
             )
-            await self._stop(session, f"{detail} Connect again to resume from the last checkpoint.")
             log.warning("session went back to its checkpoint", session=session.id, detail=detail)
+            await self._clean_up(session, f"{detail} Connect again to resume from the last checkpoint.")
         elif session.state in LIVE:
+            await self._interrupt_commands(session, ending(reason, detail))
             await self._end(dataclasses.replace(session, profile_sync=sync), reason, detail, at)
 
     async def erase(self, session: Session, *, unless_changed: bool = False) -> None:
-        await self._traffic.collect(session.id)
+        """Remove every trace of a session that nobody was given."""
+        # While there is still a row to charge.
+        await attempt(f"count the traffic of {session.id}", self.traffic.collect(session.id))
         # A refused create may share its ID with a running session, which must be left alone.
         if await self._records.erase(session, unless_changed=unless_changed):
+            self.gates.close(session.id)
             await self.host_of(session).stop(session.id, "The session ended.")
-            if session.profile:
-                await self._profiles.detach(session.profile, session.id, started=False)
+            await self._detach_profile(session, started=False)
 
     async def _end(
         self, session: Session, reason: EndReason, detail: str, at: datetime | None = None
@@ -168,39 +260,60 @@ class Lifecycle:
         session = await self._records.move(
             session,
             State.ENDED,
-            told or ENDINGS[reason],
+            told or _ENDINGS[reason],
             at=at,
             end_reason=reason,
             end_detail=told or None,
             saved=None,
             profile_sync="failed" if unsaved else session.profile_sync,
         )
-        session = await self._stop(session, f"The session ended: {reason}.")
-        if session.profile:
-            await self._profiles.detach(session.profile, session.id, lost=detail if unsaved else None)
-        self.tasks.spawn(self._files.retire_session(session.id))
         log.info("session ended", session=session.id, reason=reason.value, detail=session.end_detail)
+        goodbye = f"The session ended: {reason}. {told or ''}".rstrip()
+        return await self._clean_up(session, goodbye, detail if unsaved else None)
+
+    async def _clean_up(self, session: Session, reason: str, unsaved: str | None = None) -> Session:
+        """What follows once a session has given up its browser. Answers it with its last traffic counted.
+
+        The move is stored by now, so none can fail it or stop another. A job repeats each that fails.
+        """
+        clean_ups: dict[str, Callable[[], Awaitable[None]]] = {
+            "stop the browser": lambda: self.host_of(session).stop(session.id, reason),
+            "count the traffic": lambda: self.traffic.collect(session.id),
+        }
+        if session.state is State.ENDED:
+            clean_ups["free the profile"] = lambda: self._detach_profile(session, lost=unsaved)
+            clean_ups["let the files expire"] = lambda: self._files.retire_session(session.id)
+        for name, clean_up in clean_ups.items():
+            await attempt(f"{name} of {session.id}", clean_up())
+        with contextlib.suppress(TabyardError):
+            return await self._records.get(session.id) or session
         return session
 
-    async def _stop(self, session: Session, reason: str) -> Session:
-        """Destroys the browser, and answers the session with its last traffic counted."""
-        await self.host_of(session).stop(session.id, reason)
-        return await self.counted(session)
+    async def _detach_profile(
+        self, session: Session, *, lost: str | None = None, started: bool = True
+    ) -> None:
+        if session.profile:
+            await self._profiles.detach(session.profile, session.id, lost=lost, started=started)
 
-    async def counted(self, session: Session) -> Session:
-        await self._traffic.collect(session.id)
-        return await self._records.get(session.id) or session
+    async def _finish_commands(self, session: Session, what: str) -> None:
+        waited = f"{self.gates.finish_seconds:g} s"
+        await self.gates.finish(session.id, INTERRUPTED(f"The session was {what}, after waiting {waited}."))
+
+    async def _interrupt_commands(self, session: Session, reason: TabyardError) -> None:
+        gate = self.gates.close(session.id)
+        gate.interrupt(reason)
+        await gate.finish(0, reason)
 
     @contextlib.asynccontextmanager
     async def _held(self, session: Session) -> AsyncIterator[None]:
-        """Keeps clients out during a save, and lets them back in if it fails. A sleeper has none inside."""
+        """Keeps CDP clients out during a save, and lets them back in if it fails."""
+        await self._saver.prepare(session)
         if session.state is not State.AWAKE:
             yield
             return
-        await self._saver.prepare(session)
-        await self._host.set_mode(session.id, Mode.HELD)
+        await self.host.set_mode(session.id, Mode.HELD)
         try:
             yield
         except BaseException:
-            await self._host.set_mode(session.id, Mode.RUNNING)
+            await self.host.set_mode(session.id, Mode.RUNNING)
             raise

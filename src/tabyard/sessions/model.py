@@ -1,34 +1,71 @@
-"""A session, and the request for one."""
+"""A session, its lifetime, and the request for one."""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import Literal
 
 from tabyard.accounts.callers import Caller
 from tabyard.core.context import SessionContext
-from tabyard.core.errors import SESSION_ENDED
+from tabyard.core.entries import ProfileMode
+from tabyard.core.errors import SESSION_ENDED, ErrorCode, TabyardError
 from tabyard.core.ids import now
-from tabyard.core.providers import ProviderOrder, ProviderPlace
+from tabyard.core.providers import ProviderPlace, ProviderRequest
 from tabyard.core.saved import SavedState
 from tabyard.core.spec import BrowserSpec, Message
 from tabyard.core.states import EndReason, State
 from tabyard.profiles.model import Attachment
+from tabyard.store.sealing import DATA_DAMAGED
 from tabyard.usage.meters import Account
 
+HANDOFF_PENDING = ErrorCode("handoff_pending", 409, "A person has the browser, so it takes no actions.")
 MILLISECOND = timedelta(milliseconds=1)
 LIVE = frozenset({State.AWAKE, State.ASLEEP})
 UNENDED = LIVE | {State.HIBERNATED}
+OPENED_BY_PERSON = {"opened_by": "person"}
+"""The metadata of a browser in which a member set out to sign in to a profile."""
 ProfileSync = Literal["pending", "saved", "failed"]
 
 
-class Face(StrEnum):
-    """What made a session, which decides its lifetime."""
+class Api(StrEnum):
+    """The API that made a session. These values are stored."""
 
     STEEL = "steel"
     BROWSERS = "browsers"
     TOOLS = "tools"
-    QUICK = "quick"  # Lent to one quick action. It is never listed, and leaves no row.
+    QUICK = "quick"
+
+    @property
+    def lifetime(self) -> "Lifetime":
+        return _LIFETIMES[self]
+
+
+class Clock(Enum):
+    """What ends a session that nobody releases."""
+
+    LIVE_TIME = auto()  # Its timeout, which pauses while it is hibernated.
+    WALL = auto()  # Its ttl, which runs on through hibernation, so that the expiry it was told stays true.
+    IDLE = auto()  # Going unused.
+
+
+@dataclass(frozen=True)
+class Lifetime:
+    """All that depends on which API made a session."""
+
+    clock: Clock
+    temporary: bool = False
+    """It serves one call: it is never listed or saved, is not billed by time, and leaves no row."""
+    in_release_all: bool = True
+    times_inactivity_itself: bool = False
+    """At a provider too, which is otherwise given the inactivity timeout to enforce."""
+
+
+_LIFETIMES = {
+    Api.STEEL: Lifetime(Clock.LIVE_TIME),
+    Api.BROWSERS: Lifetime(Clock.IDLE, in_release_all=False),
+    Api.TOOLS: Lifetime(Clock.WALL, times_inactivity_itself=True),
+    Api.QUICK: Lifetime(Clock.LIVE_TIME, temporary=True),
+}
 
 
 class Idle(Message):
@@ -48,11 +85,15 @@ class Options(Message):
     namespace: str | None = None
     interactive: bool = True
     fullscreen: bool = False
+    is_selenium: bool = False
+    ends_with_webdriver: bool = False
+    """A WebDriver client made it, and releases it by quitting."""
+    profile_mode: ProfileMode = "default"
 
 
 @dataclass(frozen=True)
 class SessionRequest:
-    face: Face
+    created_via: Api
     spec: BrowserSpec
     options: Options
     id: str | None = None
@@ -61,9 +102,11 @@ class SessionRequest:
     name: str | None = None
     profile_id: str | None = None
     persist_profile: bool = False
-    provider: ProviderOrder | None = None
+    provider: ProviderRequest | None = None
     own_browser: bool = False
     """With neither this nor `provider`, the project's choice decides."""
+    reuses_browser: bool = False
+    """It only reads a page and carries no login, so a fresh context in a used browser will do."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +115,7 @@ class Session:
     organisation_id: str
     project_id: str
     key_id: str
-    face: Face
+    created_via: Api
     state: State
     version: int
     spec: BrowserSpec
@@ -100,16 +143,29 @@ class Session:
     saved: SavedState | None = None
     """What it resumes from: its hibernation, or its last checkpoint."""
     warnings: list[str] = field(default_factory=list)
+    """What its last save left out. The next save replaces them."""
+    losses: list[str] = field(default_factory=list)
+    """What was not kept, such as a download. These stay."""
     recovered_at: datetime | None = None
     profile: Attachment | None = None
     profile_sync: ProfileSync | None = None
     end_reason: EndReason | None = None
     end_detail: str | None = None
     ended_at: datetime | None = None
+    damaged: tuple[str, ...] = ()
+    """The parts of its row that could not be read, which have their defaults here."""
+
+    @property
+    def lifetime(self) -> Lifetime:
+        return self.created_via.lifetime
 
     @property
     def shown_state(self) -> State:
         return State.HIBERNATED if self.state is State.RESUMING else self.state
+
+    @property
+    def shown_warnings(self) -> list[str]:
+        return [*self.warnings, *self.losses]
 
     @property
     def account(self) -> Account:
@@ -117,11 +173,14 @@ class Session:
 
     @property
     def is_listed(self) -> bool:
-        return self.face is not Face.QUICK and self.state is not State.STARTING
+        return not self.lifetime.temporary and self.state is not State.STARTING
 
     @property
     def recovers(self) -> bool:
-        return self.options.on_crash == "recover"
+        return self.options.on_crash == "recover" or "options" in self.damaged
+
+    def is_overdue(self, at: datetime) -> bool:
+        return self.deadline is not None and self.deadline <= at
 
     @property
     def duration_ms(self) -> int:
@@ -135,8 +194,8 @@ class Session:
             request = replace(request, spec=self.spec)
             if not same:
                 return False
-        asked = (caller.project_id, request.face, request.spec, request.options, request.metadata)
-        had = (self.project_id, self.face, self.spec, self.options, self.metadata)
+        asked = (caller.project_id, request.created_via, request.spec, request.options, request.metadata)
+        had = (self.project_id, self.created_via, self.spec, self.options, self.metadata)
         profile_id = self.profile.profile_id if self.profile else None
         same_profile = request.profile_id == profile_id or (
             request.persist_profile and not request.profile_id
@@ -147,14 +206,37 @@ class Session:
         total = self.awake_ms + (
             max((moment - self.awake_since) // MILLISECOND, 0) if self.awake_since else 0
         )
-        # Upkeep may notice a deadline late, as after a restart, and that time was not the session's.
+        # The monitor may notice a deadline late, as after a restart, and that time was not the session's.
         return min(total, self.options.timeout_ms or total)
 
 
 def require_unended(session: Session) -> Session:
     if session.state is State.ENDED:
-        raise SESSION_ENDED(f"Session {session.id} has ended ({session.end_reason}).")
+        ended = f"Session {session.id} has ended ({session.end_reason})."
+        raise SESSION_ENDED(f"{ended} {session.end_detail}" if session.end_detail else ended)
     return session
+
+
+def require_undamaged(session: Session) -> Session:
+    if session.damaged:
+        parts = " and ".join(session.damaged)
+        raise DATA_DAMAGED(f"The stored {parts} of session {session.id} cannot be read. It can be released.")
+    return session
+
+
+def handoff_pending() -> TabyardError:
+    return HANDOFF_PENDING(
+        "A person has this browser. Wait for them with wait_handoff, or take it back with cancel_handoff."
+    )
+
+
+@dataclass(frozen=True)
+class Event:
+    """A move to another state, with its reason."""
+
+    at: datetime
+    state: State
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -165,4 +247,7 @@ class SessionFilter:
     metadata: dict[str, str] = field(default_factory=dict)
     name: str | None = None
     unlisted: bool = False
-    """Include the sessions of quick actions."""
+    """Include temporary sessions."""
+    ids: frozenset[str] | None = None
+    by_end: bool = False
+    """Only for a filter of ended sessions. The last to end comes first, and not the last to start."""

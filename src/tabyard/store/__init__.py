@@ -1,1 +1,1 @@
-"""Everything that outlives the process: the database's tables and migrations, and sealed blobs."""
+"""Stores everything that outlives the process: the database's tables and migrations, and sealed blobs."""

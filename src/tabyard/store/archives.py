@@ -1,10 +1,11 @@
-"""Many files as one blob: a gzipped tar that holds only regular files, by relative path."""
+"""Stores many files as one blob: a gzipped tar that holds only regular files, by relative path."""
 
 import asyncio
 import zlib
 from collections.abc import AsyncIterator
 from typing import IO
 
+from tabyard.core.progress import progressed
 from tabyard.core.saved import STATE_TOO_LARGE
 from tabyard.core.settings import MB
 from tabyard.store.blobs import Blobs
@@ -32,6 +33,7 @@ async def store_compressed(blobs: Blobs, key: str, source: IO[bytes], max_bytes:
         size, more = 0, True
         while more:
             chunk, more = await asyncio.to_thread(next_chunk)
+            progressed()
             size += len(chunk)
             if size > max_bytes:
                 raise too_large(max_bytes)
@@ -52,5 +54,6 @@ async def load_compressed(blobs: Blobs, key: str, target: IO[bytes]) -> None:
 
     async for chunk in blobs.get(key):
         await asyncio.to_thread(write, chunk)
+        progressed()
     target.write(decompressor.flush())
     target.seek(0)

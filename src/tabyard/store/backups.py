@@ -1,4 +1,4 @@
-"""The backup archive: a ZIP of `blobs/KEY`, `tables/NAME.jsonl` and `manifest.json`."""
+"""Writes and reads backups: a ZIP of `blobs/KEY`, `tables/NAME.jsonl` and `manifest.json`."""
 
 import contextlib
 import itertools

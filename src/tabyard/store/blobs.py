@@ -1,18 +1,18 @@
-"""Large values, sealed and streamed. A blob's key is also its binding."""
+"""Stores large values, sealed and streamed. A blob can be unsealed only under its own key."""
 
 import asyncio
 import contextlib
-import glob
+import itertools
+import math
 import re
-import shutil
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterator
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import unquote, urlsplit
 
 import structlog
 
+from tabyard.core.disk import DiskFull, free_bytes, must_stay_free
 from tabyard.core.errors import STORE_UNAVAILABLE, TabyardError
 from tabyard.core.settings import MB, Settings
 from tabyard.store.keyring import Keyring, sync_to_disk
@@ -25,13 +25,13 @@ log = structlog.get_logger()
 
 _PART_BYTES = 5 * MB  # The smallest part that S3 takes.
 _SILENCE = timedelta(seconds=20)  # It also bounds the upload of one part.
+_WRITERS_AT_ONCE = 8  # Of one key. Those that finish leave gaps in the numbers of its drafts.
 
 
 class Blobs:
     def __init__(self, settings: Settings, keyring: Keyring) -> None:
-        url = settings.blob_url or (settings.data_dir / "blobs").absolute().as_uri()
-        self._url = url
-        self._folder = Path(unquote(urlsplit(url).path)) if url.startswith("file:") else None
+        self._url = settings.blob_url or ""
+        self._folder = settings.blob_folder
         self._reserve = settings.min_free_disk_mb * MB
         self._keyring = keyring
         self._opened: ObjectStore | None = None
@@ -66,17 +66,24 @@ class Blobs:
         if self._folder:
             await asyncio.to_thread(_remove_drafts, self._folder, key)
 
+    async def has_room(self, size: int) -> bool:
+        with _as_refusal():
+            return await self._free() - size >= must_stay_free(self._reserve, size)
+
     async def put_sealed(self, key: str, chunks: AsyncIterable[bytes]) -> None:
         store = await self._store()
         import obstore
 
         writer = obstore.open_writer_async(store, key, buffer_size=_PART_BYTES, max_concurrency=1)
-        unchecked = _PART_BYTES
+        size, unchecked, free = 0, _PART_BYTES, math.inf
         async for chunk in chunks:
             with _as_refusal():
                 if self._folder and unchecked >= _PART_BYTES:
-                    await asyncio.to_thread(_require_room, self._folder, self._reserve)
-                    unchecked = 0
+                    # The disk does not show yet what the writer holds, so the earlier figure counts too.
+                    unchecked, free = 0, min(free, await self._free())
+                size, free = size + len(chunk), free - len(chunk)
+                if free < must_stay_free(self._reserve, size):
+                    raise DiskFull
                 await writer.write(chunk)
             unchecked += len(chunk)
         with _as_refusal():
@@ -97,11 +104,14 @@ class Blobs:
                 yield bytes(sealed)
 
     async def keys(self) -> AsyncIterator[str]:
-        """For backups and moves. The server itself never lists the store."""
+        """Lists the blobs' keys. This is for backups and moves. The server itself never lists the store."""
         with _as_refusal():
             async for batch in (await self._store()).list():
                 for found in batch:
                     yield found["path"]
+
+    async def _free(self) -> float:
+        return await asyncio.to_thread(free_bytes, self._folder) if self._folder else math.inf
 
     async def _store(self) -> "ObjectStore":
         if self._opened is None:
@@ -118,6 +128,7 @@ class Blobs:
         # Blobs are sealed, so an endpoint that the operator gave as plain HTTP sees nothing.
         return S3Store.from_url(
             self._url,
+            disable_bulk_delete=True,  # Some compatible stores lack it, and keys go one at a time anyway.
             client_options={
                 "allow_http": True,
                 "connect_timeout": timedelta(seconds=5),
@@ -148,11 +159,6 @@ def _s3_code(error: Exception) -> str:
     return found[1] if found else ""
 
 
-def _require_room(folder: Path, reserve: int) -> None:
-    if shutil.disk_usage(folder).free < reserve:
-        raise OSError(f"Its disk has under {reserve // MB} MB free (--min-free-disk-mb).")
-
-
 def _sync(path: Path) -> None:
     """obstore leaves a local file in the page cache, and a database row is about to vouch for it."""
     sync_to_disk(path)
@@ -160,6 +166,13 @@ def _sync(path: Path) -> None:
 
 
 def _remove_drafts(folder: Path, key: str) -> None:
-    # obstore writes to "<key>#<number>" and then renames; its own API cannot see those files.
-    for draft in folder.glob(f"{glob.escape(key)}#*"):
-        draft.unlink(missing_ok=True)
+    """obstore writes to "<key>#<lowest free number>" and then renames. Its own API cannot see those files.
+
+    They are tried by name, since listing a folder takes longer with every blob in it.
+    """
+    for number in itertools.count(1):
+        try:
+            (folder / f"{key}#{number}").unlink()
+        except FileNotFoundError:
+            if number >= _WRITERS_AT_ONCE:
+                return

@@ -1,16 +1,20 @@
-"""What differs between SQLite and PostgreSQL."""
+"""Makes the database engine, and hides what differs between SQLite and PostgreSQL."""
 
+import asyncio
 import sqlite3
+import zlib
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, event, exc
+from sqlalchemy import URL, exc
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
+
+from tabyard.store.postgres_url import connect_arguments
+from tabyard.store.sqlite import Connection
 
 LOCK_SECONDS = 30
 LOCATION_VARIABLE = "TABYARD_DATABASE_TO_UPGRADE"
-WRITER_LOCK = "SELECT pg_advisory_xact_lock(7420)"
-_CONNECT_SECONDS = 5
+TAKE_GLOBAL_LOCK = "SELECT pg_advisory_xact_lock(7420)"
 _STATEMENT_SECONDS = 20
 # Lost connections, deadlocks and timeouts, lack of resources, and shutdowns.
 _PASSING_STATES = ("08", "25", "40", "53", "55", "57", "58")
@@ -31,17 +35,13 @@ def make_engine(location: Path | str, *, patient: bool = False) -> AsyncEngine:
     }
     if isinstance(location, Path):
         url = URL.create("sqlite+aiosqlite", database=str(location))
-        engine = create_async_engine(url, connect_args={"timeout": LOCK_SECONDS}, **common)
-        event.listen(engine.sync_engine, "connect", _configure_sqlite)
-        return engine
+        return create_async_engine(url, async_creator=lambda: Connection(location, LOCK_SECONDS), **common)
 
     async def connect() -> Any:
         import asyncpg
 
-        # asyncpg reads the URL itself, so that sslmode and PGPASSWORD mean what they do elsewhere.
-        opened = await asyncpg.connect(
-            location, timeout=_CONNECT_SECONDS, command_timeout=None if patient else _STATEMENT_SECONDS
-        )
+        arguments = await asyncio.to_thread(connect_arguments, location)
+        opened = await asyncpg.connect(**arguments, command_timeout=None if patient else _STATEMENT_SECONDS)
         if not patient:  # A machine that is cut off in mid-transaction must not keep its locks.
             await opened.execute("SET idle_in_transaction_session_timeout = '10s'")
         return opened
@@ -56,10 +56,15 @@ def make_engine(location: Path | str, *, patient: bool = False) -> AsyncEngine:
     )
 
 
+def take_lock(name: str) -> str:
+    """PostgreSQL keeps locks on two numbers apart from those on one, so no name meets the global lock."""
+    return f"SELECT pg_advisory_xact_lock(7420, {zlib.crc32(name.encode()) >> 1})"
+
+
 async def begin_alone(connection: AsyncConnection, *, check_references: bool = True) -> None:
-    """Begin a transaction under the writers' lock. Only SQLite can put off checking references."""
+    """Begin a transaction under the global lock. Only SQLite can put off checking references."""
     if connection.dialect.name == "postgresql":
-        statements = ["BEGIN", WRITER_LOCK]
+        statements = ["BEGIN", TAKE_GLOBAL_LOCK]
     else:
         statements = (
             ["BEGIN IMMEDIATE"] if check_references else ["PRAGMA foreign_keys=OFF", "BEGIN IMMEDIATE"]
@@ -77,10 +82,3 @@ def is_outage(error: BaseException) -> bool:
     if (code := getattr(cause, "sqlite_errorcode", None)) is not None:
         return code & 0xFF in _PASSING_SQLITE_CODES
     return str(getattr(cause, "sqlstate", "")).startswith(_PASSING_STATES)
-
-
-def _configure_sqlite(connection: Any, _record: object) -> None:
-    cursor = connection.cursor()
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
-        cursor.execute(f"PRAGMA {pragma}")
-    cursor.close()

@@ -1,4 +1,4 @@
-"""The installation's own keys. The master key only wraps them, so it never touches stored data itself."""
+"""Seals and signs with the installation's own keys. The master key only wraps those, never stored data."""
 
 import asyncio
 import base64
@@ -18,7 +18,7 @@ from sqlalchemy import Row, insert, select
 from tabyard.core.errors import SetupError
 from tabyard.core.ids import now
 from tabyard.core.settings import Settings
-from tabyard.store.database import Database
+from tabyard.store.database import GLOBAL_LOCK, Database
 from tabyard.store.sealing import Sealer, Unsealer
 from tabyard.store.tables.keyring import keyring
 
@@ -69,7 +69,7 @@ class Keyring:
         return Unsealer(self._sealing_keys, binding)
 
     def seal(self, value: bytes, binding: str) -> bytes:
-        """For small values. Large ones belong in blobs."""
+        """Encrypts a value. It is for small values. Large ones belong in blobs."""
         sealer = self.sealer(binding)
         return sealer.update(value) + sealer.finish()
 
@@ -79,7 +79,7 @@ class Keyring:
 
 
 async def _create_keys(database: Database, master: Aead) -> None:
-    async with database.transaction() as transaction:
+    async with database.transaction(lock=GLOBAL_LOCK) as transaction:
         if await transaction.scalar(select(keyring.c.id).limit(1)):
             return  # Another process was first.
         for purpose in (_SEALING, _SIGNING):

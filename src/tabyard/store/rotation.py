@@ -18,7 +18,10 @@ from tabyard.store.tables.keyring import keyring
 
 
 async def rotate(settings: Settings, new_key: bytes) -> bool:
-    """False if `new_key` is the master key already. With a key file, the caller holds the folder's lock."""
+    """Wraps the keyring with a new master key.
+
+    False if `new_key` is the master key already. With a key file, the caller holds the folder's lock.
+    """
     new = parse_key(new_key, "The new master key")
     async with installed(settings.database) as (connection, _):
         await begin_alone(connection)

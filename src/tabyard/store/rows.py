@@ -1,4 +1,4 @@
-"""Whole tables as JSON, in a form that depends on neither the engine nor the release."""
+"""Exports and imports whole tables as JSON, in a form that depends on neither the engine nor the release."""
 
 import asyncio
 import base64
@@ -79,7 +79,10 @@ def _plain_type(kind: sa.types.TypeEngine[Any]) -> sa.types.TypeEngine[Any]:
 
 
 async def tables_at(connection: AsyncConnection, revision: str) -> dict[str, PlainTable]:
-    """Only the database itself knows the tables of an earlier release."""
+    """Reads the tables' definitions from the database.
+
+    Only the database itself knows the tables of an earlier release.
+    """
     schema = metadata
     if revision != known_revisions()[-1]:
         schema = sa.MetaData()
@@ -92,7 +95,7 @@ async def table_names(connection: AsyncConnection) -> set[str]:
 
 
 def describe(location: Path | str) -> str:
-    """Never the URL, which may hold a password."""
+    """Names a database for a message. It is never the URL, which may hold a password."""
     return str(location) if isinstance(location, Path) else "The PostgreSQL database"
 
 

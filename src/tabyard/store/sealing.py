@@ -1,4 +1,4 @@
-"""The sealed format: a header, then chunks of libsodium's secretstream (XChaCha20-Poly1305).
+"""Encrypts and decrypts streams: a header, then chunks of libsodium's secretstream (XChaCha20-Poly1305).
 
     "TBYS" | format version (1 byte) | keyring ID (4 bytes) | stream header (24 bytes) | chunks
 

@@ -1,4 +1,4 @@
-"""An installation at one moment: its rows, and the blobs that they refer to."""
+"""Takes a consistent snapshot of an installation: its rows, and the blobs that they refer to."""
 
 import asyncio
 import contextlib
@@ -65,7 +65,10 @@ def sealed_blobs(settings: Settings) -> Blobs:
 
 @contextlib.asynccontextmanager
 async def take_snapshot(settings: Settings, *, stopped: bool) -> AsyncIterator[Snapshot]:
-    """`stopped` promises that no server uses this storage meanwhile."""
+    """Takes a snapshot of the rows and the blobs.
+
+    `stopped` promises that no server uses this storage meanwhile.
+    """
     location, blobs = settings.database, sealed_blobs(settings)
 
     async def list_blobs() -> set[str]:
@@ -76,7 +79,9 @@ async def take_snapshot(settings: Settings, *, stopped: bool) -> AsyncIterator[S
             await connection.exec_driver_sql(
                 "BEGIN" if isinstance(location, Path) else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
             )
-            loose = set(await connection.scalars(select(loose_blobs.c.key)))  # This read fixes the moment.
+            unreferenced = set(
+                await connection.scalars(select(loose_blobs.c.key))
+            )  # This read fixes the moment.
             listing = asyncio.create_task(list_blobs())
             in_time, _ = await asyncio.wait([listing], timeout=PAUSE_SECONDS)
         keys = await listing
@@ -87,7 +92,7 @@ async def take_snapshot(settings: Settings, *, stopped: bool) -> AsyncIterator[S
         counts = {
             name: await table.count(connection) for name, table in tables.items() if name not in _LEFT_BEHIND
         }
-        contents = Contents(revision, counts, sorted(keys - loose))
+        contents = Contents(revision, counts, sorted(keys - unreferenced))
         yield Snapshot(contents, stopped or bool(in_time), connection, tables, blobs)
 
 

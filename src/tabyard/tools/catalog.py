@@ -1,4 +1,4 @@
-"""The tools, as a client first meets them."""
+"""Lists the tools, with their descriptions, prices and examples."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +16,8 @@ OPERATION_CREDITS: dict[Operation, int] = {
     "close": 1,
     "list": 1,
     "handoff": 1,
+    "timeline": 1,
+    "download": 1,
     "wait_handoff": 0,
     "cancel_handoff": 0,
 }
@@ -33,10 +35,13 @@ class Tool:
 
 TOOLS: dict[str, Tool] = {
     "browser_session": Tool(
-        "Keep a browser open between calls. open a URL, take a snapshot to get refs such as @e1, act on "
-        "those refs, read the page or take a screenshot, then close. A ref is refused once the page has "
-        "navigated or its element has changed, and the refusal comes with a fresh snapshot. handoff "
-        "gives a link with which a person takes over, and wait_handoff waits until they are done.",
+        "Keep a browser open between calls. open a URL, act on the page, read it or take a screenshot, then "
+        "close. With snapshot, open and act also answer the page's refs, such as @e1. An action's target is "
+        "a ref, or a role and name; fill sets a field's text. Actions wait for the page to settle, so no "
+        "sleeps are needed. A ref is refused once the page has navigated or its element has changed, and "
+        "the refusal comes with a fresh snapshot. act takes files to upload, and download answers what the "
+        "page downloaded. handoff gives a link with which a person takes over, and wait_handoff waits until "
+        "they are done. timeline says what went wrong, even after the session has ended.",
         SessionCall,
         OPERATION_CREDITS["open"],
         {"operation": "open", "url": "https://example.com/login"},

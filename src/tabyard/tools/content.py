@@ -1,4 +1,4 @@
-"""A page in the formats that the tools offer."""
+"""Converts a page to the formats that the tools offer."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -57,4 +57,4 @@ def links(page: PageRead) -> list[Data]:
 
 def _article(page: PageRead) -> Article | None:
     article = page.reading.content.readability
-    return article if article and article.text_content else None
+    return article if article and article.text_content and page.reading.has_article else None

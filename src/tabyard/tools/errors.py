@@ -1,4 +1,4 @@
-"""The tools' own refusals, and the status and code that any refusal has among the tools."""
+"""Declares the tools' error codes, and maps other errors to the codes that CrawlForge's clients know."""
 
 from tabyard.core.errors import CODES, ErrorCode, TabyardError
 from tabyard.page.agent.replies import Outcome
@@ -9,6 +9,7 @@ RESULT_NOT_FOUND = ErrorCode("result_not_found", 404, "The result handle is unkn
 JS_REFUSED = ErrorCode("js_execution_refused_remote", 403, "The operator has not allowed executeJavaScript.")
 UNSUPPORTED_FORMAT = ErrorCode("unsupported_format", 400, "The scrape tool does not offer this format.")
 TARGET_HTTP_ERROR = ErrorCode("target_http_error", 502, "The site answered the scrape with an HTTP error.")
+DOWNLOAD_FAILED = ErrorCode("download_failed", 409, "The download broke off, or could not be stored.")
 TOOL_ERROR = ErrorCode("tool_error", 502, "The browser could not do what the tool asked.")
 
 # Where CrawlForge's clients know the same refusal by another name.

@@ -1,4 +1,4 @@
-"""Parts of a long result: the preview that stands in for it, and what read_result answers."""
+"""Cuts previews and read_result's excerpts out of a long result."""
 
 import bisect
 import json

@@ -1,4 +1,4 @@
-"""The limits that the operator has set for the tools."""
+"""Checks a call against the operator's limits for the tools."""
 
 from collections.abc import Sequence
 

@@ -1,15 +1,18 @@
-"""What each tool takes. Every field is read in camelCase and in snake_case."""
+"""Declares and parses each tool's arguments, in camelCase or snake_case."""
 
+import base64
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AliasChoices, AliasGenerator, ConfigDict, Field, ValidationError
+from pydantic import AliasChoices, AliasGenerator, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
-from tabyard.core.actions import Action, Asked, Selector
+from tabyard.core.actions import Action, Asked, Selector, View
+from tabyard.core.entries import ProfileMode
 from tabyard.core.errors import INVALID_REQUEST, NOT_AVAILABLE, TabyardError
 from tabyard.core.fields import UserAgent
 from tabyard.core.logins import CredentialIds
+from tabyard.core.timeline import EventKind, EventLevel
 from tabyard.core.validation import explain
 
 Operation = Literal[
@@ -23,6 +26,8 @@ Operation = Literal[
     "handoff",
     "wait_handoff",
     "cancel_handoff",
+    "timeline",
+    "download",
 ]
 ContentFormat = Literal["markdown", "html", "text", "json"]
 Entity = Literal["EMAIL", "PHONE", "FINANCIAL", "SECRET"]
@@ -65,6 +70,29 @@ class Viewport(Asked):
     height: Height = 720
 
 
+class InlineFile(Asked):
+    name: str = Field(description="Its path among the session's files, such as cv.pdf or photos/a.png.")
+    text: str | None = Field(None, repr=False)
+    base64: str | None = Field(None, repr=False)
+
+    def contents(self) -> bytes:
+        if self.base64 is None:
+            return (self.text or "").encode()
+        # Tools wrap it into lines, and some leave out the padding.
+        packed = "".join(self.base64.split()).rstrip("=")
+        return base64.b64decode(packed + "=" * (-len(packed) % 4), altchars=b"-_", validate=True)
+
+    @model_validator(mode="after")
+    def _has_contents(self) -> Self:
+        if (self.text is None) == (self.base64 is None):
+            raise ValueError("give either text or base64")
+        try:
+            self.contents()
+        except ValueError:
+            raise ValueError("base64 is not valid" if self.base64 else "text has half a character") from None
+        return self
+
+
 class SessionCall(PageRequest):
     model_config = _Snake.model_config
 
@@ -74,25 +102,43 @@ class SessionCall(PageRequest):
     url: str | None = Field(None, description="open: the page to load. Optional with a name.")
     name: str | None = Field(None, description="open: a browser that outlives close, made if it is new.")
     profile_id: str | None = Field(None, min_length=1, max_length=64, description="open: a saved login.")
+    profile_mode: ProfileMode = Field(
+        "default", description="open: shared lets many sessions use that login."
+    )
     credential_ids: CredentialIds = Field([], description="open: logins that placeholders may name.")
     ttl: int | None = Field(None, description="open: seconds that the session may live.")
     activity_ttl: int | None = Field(None, description="open: seconds that it may go unused.")
     viewport: Viewport | None = None
     stealth: bool = False
+    record: bool | None = Field(None, description="open: keep a recording. The project sets the default.")
+    timeline: bool | None = Field(None, description="open: false keeps no timeline of the session.")
+    timeline_bodies: bool = Field(False, description="open: keep the bodies of requests in the timeline too.")
+    video: bool = Field(False, description="open: keep a video of what the browser shows.")
     timeout: Timeout = Field(
         30_000,
-        description="ms for each navigation and, if it is sent, each action. wait_handoff: ms to wait.",
+        description="ms for each navigation and, if sent, each action. wait_handoff, download: ms to wait.",
     )
 
+    snapshot: bool | Literal["changes"] = Field(
+        False, description="open, act: answer a snapshot too, or its changes. It takes a snapshot's fields."
+    )
     interactive_only: bool = Field(True, description="snapshot: false adds the page's text.")
     max_nodes: int = Field(200, ge=1, le=1000)
-    query: str | None = Field(None, max_length=500, description="snapshot: only nodes with this text.")
+    query: str | None = Field(
+        None, max_length=500, description="snapshot, timeline: only what has this text."
+    )
     within: Selector | None = Field(None, description="snapshot: only what is inside this ref.")
-    cursor: str | None = Field(None, max_length=64, description="snapshot: go on from a truncated one.")
+    cursor: str | None = Field(
+        None, max_length=64, description="snapshot, timeline: go on from an earlier one."
+    )
     changes: bool = Field(False, description="snapshot: only what differs from the last one.")
 
     actions: list[Action] = Field([], description="act: a selector is a ref such as @e1, or CSS.")
     continue_on_error: bool = False
+    files: list[InlineFile] = Field([], max_length=100, description="act: stored first, for upload actions.")
+    file: str | None = Field(
+        None, max_length=1000, description="download: a path or a download's ID. By default, the newest."
+    )
 
     formats: list[ContentFormat] = Field(["markdown"], min_length=1, max_length=16, description="read")
     only_main_content: bool = Field(False, validation_alias="onlyMainContent", description="read")
@@ -100,10 +146,19 @@ class SessionCall(PageRequest):
     full_page: bool = False
     format: Literal["png", "jpeg"] = "png"
     quality: int = Field(80, ge=0, le=100)
+    refs: bool = Field(False, description="screenshot: draw the refs on it.")
+    fit: bool = Field(False, description="screenshot: shrink it to what models take.")
     selector: Selector | None = Field(None, description="screenshot: only this element.")
 
     reason: str | None = Field(None, max_length=500, description="handoff: what the person should do.")
     expires_in: int | None = Field(None, ge=1, le=86_400, description="handoff: seconds that they have.")
+
+    level: EventLevel | None = Field(None, description="timeline: the events of this level and above.")
+    kinds: list[EventKind] = Field([], max_length=16, description="timeline: the events of these kinds.")
+
+    def view(self) -> View:
+        fields = self.model_dump(include=set(View.model_fields))
+        return View(**fields | {"changes": self.changes or self.snapshot == "changes"})
 
     def timed_actions(self) -> list[Action]:
         """A `timeout` that was sent holds for each action that has none of its own."""
@@ -176,10 +231,20 @@ ScrapeFormat = Literal[
 ]
 
 
+class Awaited(_Snake):
+    text: str | None = Field(None, min_length=1, max_length=2000)
+    selector: Selector | None = None
+
+
 class ScrapeCall(PageRequest):
     url: str
     formats: list[ScrapeFormat | QueryFormat] = Field(["markdown"], min_length=1, max_length=16)
     only_main_content: bool = True
+    wait_for: Annotated[str, Field(min_length=1, max_length=2000)] | Awaited | None = Field(
+        None,
+        validation_alias=_snake_first("wait_for"),
+        description="Text or a CSS selector that must be visible before the page is read.",
+    )
     escalate: bool = False
     escalate_engine: Literal["playwright", "camoufox"] = Field(
         "playwright", validation_alias=_snake_first("escalate_engine")

@@ -1,6 +1,6 @@
-"""Monthly limits on what an organisation, a project or a key spends."""
+"""Sets and checks monthly limits on what an organisation, a project or a key spends."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, Literal
@@ -11,16 +11,22 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from tabyard.accounts.audit import Audit
 from tabyard.accounts.callers import FORBIDDEN, Caller, Scope
 from tabyard.core.errors import INVALID_REQUEST, NOT_FOUND
-from tabyard.core.ids import new_id
-from tabyard.store.database import Database
+from tabyard.core.ids import new_id, now
+from tabyard.core.states import State
+from tabyard.store.database import GLOBAL_LOCK, Database
 from tabyard.store.tables.accounts import keys, organisations, projects
+from tabyard.store.tables.sessions import sessions
 from tabyard.store.tables.usage import budgets
-from tabyard.usage.meters import Account, check_amount, written
+from tabyard.usage.meters import Account, Meter, check_amount, written
+from tabyard.usage.prices import PriceHistory
 from tabyard.usage.reports import Selection, add_up
 
 BudgetScope = Literal["organisation", "project", "key"]
-BudgetAction = Literal["warn", "block"]
+BudgetAction = Literal["warn", "block", "stop"]
+_STOPS = budgets.c.action == "stop"
+_ANY_STOPS = select(budgets.c.id).where(_STOPS).limit(1)
 _SUBJECTS = {"organisation": organisations, "project": projects, "key": keys}
+_UNPRICED = "Every price is zero, so a budget can never be used up. Prices are set by the operator."
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,11 @@ class Budget:
     """This calendar month in UTC, with the sessions that are still running."""
     exceeded: bool
     set_by_operator: bool
+    warnings: tuple[str, ...] = ()
+
+    def used_up(self, currency: str) -> str:
+        amount = f"{written(self.amount)} {currency}"
+        return f"The {self.scope} {self.subject} has used up its budget of {amount} for this month."
 
 
 class Budgets:
@@ -45,7 +56,7 @@ class Budgets:
     async def of(self, caller: Caller) -> list[Budget]:
         """The organisation's all, for those who govern it. Otherwise those that bear on the project."""
         async with self._database.snapshot() as connection:
-            return await _standing(connection, _visible_to(caller))
+            return await _with_warnings(connection, await _standing(connection, _visible_to(caller)))
 
     async def set(
         self,
@@ -55,9 +66,9 @@ class Budgets:
         amount: Decimal,
         action: BudgetAction,
     ) -> Budget:
-        """A subject has one budget that warns and one that blocks. This replaces the one of its action."""
+        """A subject has one budget of each action, and this replaces it."""
         check_amount(amount, "amount")
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(lock=GLOBAL_LOCK) as transaction:
             subject_id = await _subject(transaction, caller, scope, subject_id)
             same = (budgets.c.subject_id == subject_id) & (budgets.c.action == action)
             earlier = (await transaction.execute(delete(budgets).where(same).returning(budgets))).first()
@@ -73,28 +84,55 @@ class Budgets:
                     set_by_operator=caller.operator,
                 )
             )
-            (budget,) = await _standing(transaction, same)
-        await self._audit.record(
-            caller, "budget.set", f"{scope} {budget.subject}: {action} at {written(amount)}"
-        )
+            (budget,) = await _with_warnings(transaction, await _standing(transaction, same))
+        await self._audit.record(caller, "budget.set", f"{_named(budget)}: {action} at {written(amount)}")
         return budget
 
     async def remove(self, caller: Caller, budget_id: str) -> Budget:
         same = (budgets.c.id == budget_id) & _visible_to(caller)
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(lock=GLOBAL_LOCK) as transaction:
             if not (found := await _standing(transaction, same)):
                 raise NOT_FOUND("There is no such budget.")
             _check_may_change(caller, found[0].scope, found[0])
             await transaction.execute(delete(budgets).where(same))
-        await self._audit.record(
-            caller, "budget.removed", f"{found[0].scope} {found[0].subject}: {found[0].action}"
-        )
+        await self._audit.record(caller, "budget.removed", f"{_named(found[0])}: {found[0].action}")
         return found[0]
 
+    async def sessions_to_stop(self, among: ColumnElement[bool]) -> dict[str, Budget]:
+        """The IDs of the awake sessions that are under a used-up `stop` budget, each with that budget."""
+        if not await self._database.row(_ANY_STOPS):
+            return {}
+        payers = (sessions.c.organisation_id, sessions.c.project_id, sessions.c.key_id)
+        covered = (budgets.c.organisation_id == sessions.c.organisation_id) & budgets.c.subject_id.in_(payers)
+        query = select(budgets.c.id, sessions.c.id.label("session_id")).join_from(budgets, sessions, covered)
+        rows = await self._database.rows(query.where(_STOPS, sessions.c.state == State.AWAKE, among))
+        if not rows:
+            return {}
+        async with self._database.snapshot() as connection:
+            found = await _standing(connection, budgets.c.id.in_({row.id for row in rows}))
+        used_up = {budget.id: budget for budget in found if budget.exceeded}
+        return {row.session_id: used_up[row.id] for row in rows if row.id in used_up}
 
-async def exceeded(transaction: AsyncConnection, account: Account) -> list[Budget]:
-    bearing = budgets.c.subject_id.in_([account.organisation_id, account.project_id, account.key_id])
-    return [budget for budget in await _standing(transaction, bearing) if budget.exceeded]
+
+def _bearing_on(account: Account) -> ColumnElement[bool]:
+    return budgets.c.subject_id.in_([account.organisation_id, account.project_id, account.key_id])
+
+
+async def exceeded(connection: AsyncConnection, account: Account) -> list[Budget]:
+    return [budget for budget in await _standing(connection, _bearing_on(account)) if budget.exceeded]
+
+
+async def _with_warnings(connection: AsyncConnection, found: list[Budget]) -> list[Budget]:
+    if found:
+        history = await PriceHistory.read(connection)
+        if not any(Decimal(history.at(meter, now())) for meter in Meter):
+            return [each if each.exceeded else replace(each, warnings=(_UNPRICED,)) for each in found]
+    return found
+
+
+def _named(budget: Budget) -> str:
+    """Several keys may have one name."""
+    return f"{budget.scope} {budget.subject}" + (f" ({budget.subject_id})" if budget.scope == "key" else "")
 
 
 async def _standing(connection: AsyncConnection, condition: ColumnElement[bool]) -> list[Budget]:
@@ -143,7 +181,7 @@ def _check_may_change(caller: Caller, scope: BudgetScope, earlier: Row[Any] | Bu
 async def _subject(
     transaction: AsyncConnection, caller: Caller, scope: BudgetScope, given: str | None
 ) -> str:
-    within = projects.c.organisation_id == caller.organisation_id
+    within = (projects.c.organisation_id == caller.organisation_id) & projects.c.erased_at.is_(None)
     if not caller.governs_organisation:
         within &= projects.c.id == caller.project_id
     if scope == "key" and not given:

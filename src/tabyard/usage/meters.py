@@ -1,4 +1,4 @@
-"""What is measured, and who pays for it."""
+"""Defines the meters that measure usage, and the account that pays for it."""
 
 from dataclasses import dataclass
 from decimal import Decimal
@@ -8,8 +8,12 @@ from fractions import Fraction
 from tabyard.accounts.callers import Caller
 from tabyard.core.errors import INVALID_REQUEST
 
+ERASED_SESSIONS = "erased"
+"""Takes the place of a session's ID in its charges once it is erased."""
+
 _PLACES = 9
 _MOST = 10**12
+SMALLEST_AMOUNT = Decimal(1).scaleb(-_PLACES)
 
 
 class Meter(StrEnum):
@@ -18,6 +22,8 @@ class Meter(StrEnum):
     MANAGED_PROXY_BYTES = "managed_proxy_bytes"
     EGRESS_BYTES = "egress_bytes"
     CREDITS = "credits"
+    INPUT_TOKENS = "input_tokens"
+    OUTPUT_TOKENS = "output_tokens"
 
 
 PRICED_BY: dict[Meter, tuple[str, int]] = {
@@ -26,6 +32,8 @@ PRICED_BY: dict[Meter, tuple[str, int]] = {
     Meter.MANAGED_PROXY_BYTES: ("managed_proxy_gib", 2**30),
     Meter.EGRESS_BYTES: ("egress_gib", 2**30),
     Meter.CREDITS: ("credit", 1),
+    Meter.INPUT_TOKENS: ("million_input_tokens", 10**6),
+    Meter.OUTPUT_TOKENS: ("million_output_tokens", 10**6),
 }
 """The name of each meter's price, and the quantity that it buys."""
 
@@ -52,7 +60,7 @@ def money(amount: Fraction) -> Decimal:
 
 
 def written(amount: Decimal) -> str:
-    """With no exponent and no trailing zeros."""
+    """Writes a decimal as text. It has no exponent and no trailing zeros."""
     return f"{amount.normalize():zf}"
 
 

@@ -1,4 +1,4 @@
-"""The operator's prices, and when each held."""
+"""Stores the operator's prices, and when each applied."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from tabyard.store.tables.usage import prices
 from tabyard.usage.meters import Meter, written
 
 MILLISECOND = timedelta(milliseconds=1)
+_HISTORY = select(prices).order_by(prices.c.id)
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class PriceHistory:
 
     @classmethod
     async def read(cls, connection: AsyncConnection) -> "PriceHistory":
-        rows = await connection.execute(select(prices).order_by(prices.c.id))
+        rows = await connection.execute(_HISTORY)
         return cls([(row.since, Meter(row.meter), row.price) for row in rows])
 
     def at(self, meter: Meter, moment: datetime) -> str:

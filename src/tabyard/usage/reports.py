@@ -1,9 +1,10 @@
 """Sums the ledger, together with the time of sessions that are still awake."""
 
+import heapq
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass, field
-from datetime import date
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, Literal
@@ -17,11 +18,16 @@ from tabyard.store.database import Database
 from tabyard.store.tables.accounts import keys, projects
 from tabyard.store.tables.sessions import sessions
 from tabyard.store.tables.usage import ledger, session_ledger
-from tabyard.usage.meters import Meter, cost, money
+from tabyard.usage.meters import ERASED_SESSIONS, SMALLEST_AMOUNT, Meter, cost, money
 from tabyard.usage.prices import MILLISECOND, PriceHistory
 
 Grouping = Literal["total", "day", "project", "key", "session"]
 MAX_SESSION_ROWS = 10_000
+OTHER = "other"
+"""By session, the group of what no listed session used: quick actions, lone tool calls and older sessions."""
+NOT_SESSIONS = {OTHER: "Quick actions and other use", ERASED_SESSIONS: "Erased sessions"}
+_Entries = Counter[tuple[str, Meter, str]]
+"""Quantities by group, meter and price."""
 _COLUMNS = {"day": "day", "project": "project_id", "key": "key_id", "session": "session_id"}
 _NAMED = {"project": projects, "key": keys, "session": sessions}
 
@@ -60,6 +66,8 @@ class UsageRow:
     name: str = ""
     quantities: dict[Meter, int] = field(default_factory=lambda: dict.fromkeys(Meter, 0))
     exact: dict[Meter, Fraction] = field(default_factory=lambda: dict.fromkeys(Meter, Fraction(0)))
+    rounding: Decimal = Decimal(0)
+    """Its share of what rounding each row would add to their sum, or take from it."""
 
     @property
     def costs(self) -> dict[Meter, Decimal]:
@@ -71,7 +79,14 @@ class UsageRow:
 
     @property
     def cost(self) -> Decimal:
-        return money(self.exact_cost)
+        return money(self.exact_cost) + self.rounding
+
+
+@dataclass(frozen=True)
+class Report:
+    rows: list[UsageRow]
+    """Days in order, and anything else with the dearest first. They add up to the total exactly."""
+    total: UsageRow
 
 
 @dataclass(frozen=True)
@@ -85,19 +100,27 @@ class Reports:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def rows(self, selection: Selection, by: Grouping) -> list[UsageRow]:
-        """Days in order, and anything else with the dearest first."""
+    async def report(self, selection: Selection, by: Grouping) -> Report:
         async with self._database.snapshot() as connection:
-            rows = await add_up(connection, selection, by)
+            moment = now()
+            entries = await _entries(connection, selection, by, moment)
+            listed = _regrouped(entries, "")
+            whole = await _entries(connection, selection, "total", moment) if by == "session" else listed
+        rows, (total,) = _rows(entries, by), _rows(whole, "total")
         if by in _NAMED:
-            rows = sorted(rows, key=lambda row: (-row.exact_cost, -row.quantities[Meter.AWAKE_MS], row.group))
+            rows.sort(key=lambda row: (-row.exact_cost, -row.quantities[Meter.AWAKE_MS], row.group))
             named = select(_NAMED[by].c.id, _NAMED[by].c.name).where(
                 _NAMED[by].c.id.in_([row.group for row in rows])
             )
-            names = {row.id: row.name for row in await self._database.rows(named)}
+            names = {row.id: row.name for row in await self._database.rows(named)} | NOT_SESSIONS
             for row in rows:
                 row.name = names.get(row.group) or ""
-        return rows
+        rows += [
+            replace(rest, name=NOT_SESSIONS[OTHER])
+            for rest in _rows(_regrouped(whole - listed, OTHER), "session")
+        ]
+        share_rounding(rows, total.cost)
+        return Report(rows, total)
 
     async def on_providers(self, project_id: str) -> list[ProviderUse]:
         """This month's sessions on each kind of provider, which bills them itself."""
@@ -132,6 +155,22 @@ class Reports:
 
 
 async def add_up(connection: AsyncConnection, selection: Selection, by: Grouping) -> list[UsageRow]:
+    return _rows(await _entries(connection, selection, by, now()), by)
+
+
+def share_rounding(rows: Collection[UsageRow], total: Decimal) -> None:
+    """Rounds the other way those rows that were nearest to it, until the costs add up to `total`."""
+    steps = int((total - sum(row.cost for row in rows)) / SMALLEST_AMOUNT)
+    direction = 1 if steps > 0 else -1
+    for row in heapq.nlargest(
+        abs(steps), rows, lambda row: direction * (row.exact_cost - Fraction(row.cost))
+    ):
+        row.rounding = direction * SMALLEST_AMOUNT
+
+
+async def _entries(
+    connection: AsyncConnection, selection: Selection, by: Grouping, moment: datetime
+) -> _Entries:
     table = session_ledger if by == "session" or selection.session_ids is not None else ledger
     where = [
         *selection.conditions(table, "session_id"),
@@ -149,9 +188,20 @@ async def add_up(connection: AsyncConnection, selection: Selection, by: Grouping
         .where(*where)
         .group_by(*grouped)
     )
-    entries = await _running(connection, selection, by)
+    entries = await _running(connection, selection, by, moment)
     for name, meter, price, quantity in map(tuple, await connection.execute(sums)):
         entries[str(name), Meter(meter), price] += int(quantity)
+    return entries
+
+
+def _regrouped(entries: _Entries, group: str) -> _Entries:
+    merged: _Entries = Counter()
+    for (_, meter, price), quantity in entries.items():
+        merged[group, meter, price] += quantity
+    return merged
+
+
+def _rows(entries: _Entries, by: Grouping) -> list[UsageRow]:
     rows: dict[str, UsageRow] = {"": UsageRow("")} if by == "total" else {}
     for (name, meter, price), quantity in sorted(entries.items()):
         row = rows.setdefault(name, UsageRow(name))
@@ -161,13 +211,13 @@ async def add_up(connection: AsyncConnection, selection: Selection, by: Grouping
 
 
 async def _running(
-    connection: AsyncConnection, selection: Selection, by: Grouping
-) -> Counter[tuple[str, Meter, str]]:
+    connection: AsyncConnection, selection: Selection, by: Grouping, moment: datetime
+) -> _Entries:
     awake = select(
         sessions.c.id.label("session_id"), sessions.c.project_id, sessions.c.key_id, sessions.c.awake_since
     ).where(*selection.conditions(sessions, "id"), sessions.c.state == State.AWAKE, sessions.c.billed_by_time)
-    history, moment = await PriceHistory.read(connection), now()
-    entries: Counter[tuple[str, Meter, str]] = Counter()
+    history = await PriceHistory.read(connection)
+    entries: _Entries = Counter()
     for row in await connection.execute(awake):
         for day, price, part in history.awake(row.awake_since, (moment - row.awake_since) // MILLISECOND):
             if selection.since <= day <= selection.until:

@@ -1,4 +1,4 @@
-"""What the faces use."""
+"""Gives the APIs and the dashboard one way in to usage reports, budgets and prices."""
 
 from collections.abc import Mapping
 from decimal import Decimal
@@ -6,7 +6,7 @@ from decimal import Decimal
 from tabyard.accounts.audit import Audit
 from tabyard.accounts.callers import Caller
 from tabyard.core.ids import now
-from tabyard.store.database import Database
+from tabyard.store.database import GLOBAL_LOCK, Database
 from tabyard.usage.budgets import Budgets
 from tabyard.usage.ledger import Ledger
 from tabyard.usage.meters import PRICED_BY, Meter, check_amount, written
@@ -28,11 +28,11 @@ class Usage:
         return {meter: Decimal(history.at(meter, now())) for meter in Meter}
 
     async def set_prices(self, caller: Caller, changes: Mapping[Meter, Decimal]) -> None:
-        """They hold from now on. What was used before keeps the price that it had."""
+        """Changes the prices. They hold from now on. What was used before keeps the price that it had."""
         caller.require_operator()
         for meter, price in changes.items():
             check_amount(price, PRICED_BY[meter][0])
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(lock=GLOBAL_LOCK) as transaction:
             await change_prices(transaction, changes)
         for meter, price in changes.items():
             await self._audit.record(caller, "price.set", f"{PRICED_BY[meter][0]}: {written(price)}")

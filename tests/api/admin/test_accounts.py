@@ -18,7 +18,8 @@ async def test_a_key_is_shown_once_and_stops_when_revoked(server, http):
             {"X-API-Key": secret},
             {"Authorization": f"bearer {secret}"},
         ):
-            assert (await anonymous.get("/v1/me", headers=header)).json() == made
+            shown = (await anonymous.get("/v1/me", headers=header)).json()
+            assert shown == made | {"last_used_at": shown["last_used_at"]}
         revoked = (await http.delete(f"/v1/admin/keys/{made['id']}")).json()
         assert revoked["revoked_at"]
         assert (await anonymous.get("/v1/me", headers=header)).status_code == 401

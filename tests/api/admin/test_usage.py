@@ -1,4 +1,5 @@
 import asyncio
+import csv
 import signal
 from decimal import Decimal
 
@@ -61,9 +62,8 @@ async def test_the_ledger_is_exact_across_hibernation_and_restarts(start_server,
         for by in ("day", "project", "key"):
             assert [line["cost"] for line in (await report(http, by=by))["data"]] == [total["cost"]]
         assert (await report(http, by="session"))["data"][0]["cost"] == first["tabyard"]["cost"]
-        assert (
-            (await http.get("/v1/admin/usage?format=csv&by=key")).text.splitlines()[1].endswith(total["cost"])
-        )
+        table = (await http.get("/v1/admin/usage?format=csv&by=key")).text.splitlines()
+        assert next(csv.DictReader(table))["cost"] == total["cost"]
         assert (await report(http, until="2020-01-31"))["total"]["cost"] == "0"
         for price in ("-1", "1e-10", "1e999999999", "NaN", "cheap"):
             assert problem(await http.patch("/v1/admin/prices", json={"credit": price})) == (

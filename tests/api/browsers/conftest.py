@@ -1,29 +1,24 @@
-import secrets
-
 import pytest
 
-from tests.support.browsers import stop_all
+
+@pytest.fixture
+def project(server):
+    return server.project
 
 
 @pytest.fixture
-def project():
-    return f"named-{secrets.token_hex(4)}"
+async def key(server):
+    return await server.new_key()
 
 
 @pytest.fixture
-async def key(shared_server, project):
-    return await shared_server.new_key(project)
-
-
-@pytest.fixture
-async def http(shared_server, key):
-    """A client in a project of the test's own. Release-all would leave its browsers, so it stops each."""
-    async with shared_server.http(key) as client:
+async def http(server, key):
+    """A client with an ordinary key, where other folders have an operator's."""
+    async with server.http(key) as client:
         yield client
-        await stop_all(client)
 
 
 @pytest.fixture
-async def without_url(shared_server, project):
-    async with shared_server.http(await shared_server.new_key(project, ("read", "write"))) as client:
+async def without_url(server):
+    async with server.http(await server.new_key(scopes=("read", "write"))) as client:
         yield client

@@ -42,7 +42,7 @@ async def test_a_key_belongs_to_one_request_and_one_project(http, server):
             "Idempotency-Key",
         )
     assert problem(await send(http, "k" * 256)) == (400, "invalid_request", "Idempotency-Key")
-    async with server.http() as stranger:
+    async with server.http(await server.new_key(f"{server.project}-other")) as stranger:
         theirs = (await send(stranger, "shared")).json()
         await stranger.delete(path(theirs))
     assert theirs["id"] != first.json()["id"]

@@ -1,10 +1,11 @@
 """Sleepers do not count as awake, and give way when the machine is full."""
 
 import httpx2
+import pytest
 
 from tabyard.api.app import create_app
-from tabyard.cli.wiring import open_services
 from tabyard.core.settings import MB, Settings
+from tabyard.server.wiring import open_services
 from tests.support.browsers import listed, look, make, sleep
 from tests.support.sessions import problem, release
 from tests.support.wire import refusal, wire
@@ -56,6 +57,7 @@ async def test_the_longest_sleeper_gives_up_its_slot_and_comes_back_signed_in(st
         assert await page.evaluate("document.cookie") == "who=me"
 
 
+@pytest.mark.slow
 async def test_the_longest_sleeper_is_hibernated_when_memory_is_short(tmp_path, monkeypatch):
     free_mb = 100_000
     monkeypatch.setattr("tabyard.hosts.local.free_memory", lambda: free_mb * MB)

@@ -10,7 +10,10 @@ from tests.support.sessions import act, create, reaches, read, release
 from tests.support.waiting import until
 from tests.support.wire import refusal, wire
 
+pytestmark = pytest.mark.light
 
+
+@pytest.mark.full
 async def test_every_documented_address_reaches_the_same_tab(server, http, connect, site):
     session = await create(http)
     await (await connect(session["websocketUrl"])).goto(site.url())
@@ -79,6 +82,7 @@ async def test_a_key_that_is_revoked_while_its_session_resumes_does_not_get_in(s
     assert await refusal(url) == (401, "unauthorized")
 
 
+@pytest.mark.full
 async def test_browser_close_disconnects_only_its_sender(http):
     url = (await create(http))["websocketUrl"]
     async with wire(url) as leaving, wire(url) as staying:
@@ -89,6 +93,7 @@ async def test_browser_close_disconnects_only_its_sender(http):
         assert await staying.evaluate('"Browser.close"') == "Browser.close"
 
 
+@pytest.mark.full
 async def test_large_and_fragmented_messages_pass_both_ways(http):
     async with wire((await create(http))["websocketUrl"]) as client:
         assert await client.evaluate(f"'{'x' * 40 * MB}'.length") == 40 * MB
@@ -101,6 +106,7 @@ async def test_large_and_fragmented_messages_pass_both_ways(http):
         assert "product" in (await client.answer(900))["result"]
 
 
+@pytest.mark.full
 async def test_a_command_past_chromes_limit_is_refused_from_its_header(http):
     async with wire((await create(http))["websocketUrl"]) as client:
         client.socket.transport.write(b"\x81\xff" + (101 * MB).to_bytes(8) + b"mask")
@@ -108,6 +114,7 @@ async def test_a_command_past_chromes_limit_is_refused_from_its_header(http):
     assert (goodbye.code, "100 MB" in goodbye.reason) == (1009, True)
 
 
+@pytest.mark.full
 async def test_a_client_that_stops_reading_costs_the_server_nothing(server, http):
     url = (await create(http))["websocketUrl"]
     memory = psutil.Process(server.process.pid).memory_info
@@ -145,6 +152,7 @@ async def test_links_can_be_opened_again_and_again(http):
     assert sorted(counts) == list(range(1, 41))
 
 
+@pytest.mark.full
 async def test_dialogs_wait_for_a_client_and_are_dismissed_without_one(http, connect, site):
     session = await create(http)
     page = await connect(session["websocketUrl"])
@@ -164,6 +172,7 @@ async def test_dialogs_wait_for_a_client_and_are_dismissed_without_one(http, con
 
 
 @pytest.mark.parametrize("kind", ["headless", "shell"])
+@pytest.mark.full
 async def test_a_spinning_tab_can_be_listed_and_closed(http, connect, site, kind):
     session = await create(http, tabyard={"kind": kind})
     async with wire(session["websocketUrl"]) as client:

@@ -3,6 +3,7 @@ import json
 import pytest
 from mcp.shared.exceptions import MCPError
 
+from tabyard.api.mcp.route import is_own_origin
 from tests.support.mcp import log_in, login_page, over_http
 
 LIST = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
@@ -19,6 +20,42 @@ async def test_the_list_is_short_and_needs_no_handshake(http):
     assert "mcp-session-id" not in answer.headers
     assert len(answer.json()["result"]["tools"]) == 4
     assert len(json.dumps(answer.json())) < 10_000
+
+
+async def test_a_foreign_origin_is_refused(server, http):
+    for origin, status in ((server.url, 200), ("https://shop.test", 403), ("null", 403)):
+        assert (await http.post("/mcp", json=LIST, headers={"Origin": origin})).status_code == status
+
+
+def test_which_origins_are_the_servers_own():
+    public = "https://Yard.test:443/browsers"
+    assert all(is_own_origin(each, public) for each in (None, "https://yard.test", "http://[::1]:6274"))
+    others = (
+        "",
+        "http://yard.test",
+        "https://yard.test:8443",
+        "http://localhost.test",
+        "http://127.0.0.1.test",
+    )
+    assert not any(is_own_origin(each, public) for each in others)
+    assert not is_own_origin("://", None)
+
+
+@pytest.mark.parametrize(
+    ("query", "user_agent", "structured"),
+    [
+        ("", "python-httpx/2", True),
+        ("?structured_content=false", "python-httpx/2", False),
+        ("", "claude-code/2.1.358 (cli)", False),
+        ("", "codex-mcp-client/0.160.0", False),
+        ("?structured_content=true", "claude-code/2.1.358 (cli)", True),
+    ],
+)
+async def test_who_gets_structured_content(http, query, user_agent, structured):
+    params = {"name": "browser_session", "arguments": {"operation": "list"}}
+    call = LIST | {"method": "tools/call", "params": params}
+    result = (await http.post(f"/mcp{query}", json=call, headers={"User-Agent": user_agent})).json()["result"]
+    assert (result["content"][0]["text"], "structuredContent" in result) == ("count: 0", structured)
 
 
 async def test_a_path_prefix(server):

@@ -6,7 +6,7 @@ from importlib.resources import files
 
 import pytest
 
-from tabyard.api.mcp.listing import LISTING
+from tabyard.api.mcp.listing import LISTING, listing
 from tabyard.tools.catalog import TOOLS
 from tabyard.tools.requests import SessionCall, parse
 
@@ -14,9 +14,10 @@ from tabyard.tools.requests import SessionCall, parse
 FOR_PROGRAMS = {
     *("redact_pii", "max_inline_chars", "stealth", "quality", "escalate", "escalate_engine", "expires_in"),
     *("maxRetries", "captureIntermediateStates", "extractionOptions", "formAutoFill", "browserOptions"),
+    *("timeline", "timeline_bodies", "kinds", "video", "fit"),
 }
 ACTION_FIELDS_FOR_PROGRAMS = {
-    *("description", "retries", "captureAfter", "smooth", "format", "quality", "returnResult")
+    *("description", "retries", "captureAfter", "smooth", "format", "quality", "returnResult", "fit")
 }
 SHORT = {tool["name"]: tool["inputSchema"] for tool in LISTING}
 
@@ -62,6 +63,13 @@ def test_a_schema_agrees_with_its_model(name):
     assert full["properties"].keys() - SHORT[name]["properties"].keys() <= FOR_PROGRAMS
 
 
+@pytest.mark.parametrize("local_files", [False, True])
+def test_no_client_cuts_a_schema_or_a_description(local_files):
+    for tool in listing(local_files=local_files):
+        assert len(json.dumps(tool["inputSchema"], separators=(",", ":"))) < 4000
+        assert len(tool["description"]) <= 2048
+
+
 def actions():
     full = SessionCall.model_json_schema()
     kinds = forms(full["properties"]["actions"]["items"], full["$defs"])
@@ -70,7 +78,8 @@ def actions():
 
 def test_every_action_is_explained():
     listed = SHORT["browser_session"]["properties"]["actions"]
-    guide = {line.partition(":")[0]: line for line in listed["description"].splitlines()}
+    lines = LISTING[0]["description"].splitlines()
+    guide = {name: line for line in lines for name in line.partition(":")[0].split(", ")}
     for name, action in actions().items():
         assert all(field in guide[name] for field in action.get("required", [name]))
         assert (

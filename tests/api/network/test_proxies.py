@@ -35,7 +35,9 @@ async def test_everything_goes_through_the_proxy(
     proxied, unresolving, proxy_url, connect, site, secure_site, authority
 ):
     trusted = [authority.cert_pem.bytes().decode()]
-    session = await create(proxied, proxyUrl=proxy_url, caCertificates=trusted)
+    # Only the relay knows the proxy's protocol, so full Chrome is tried with one of them.
+    kind = "headless" if proxy_url.startswith("http:") else "shell"
+    session = await create(proxied, proxyUrl=proxy_url, caCertificates=trusted, tabyard={"kind": kind})
     page = await connect(session["websocketUrl"])
     await page.route("**/*", lambda route: route.continue_())
     await page.goto(secure_site.url())

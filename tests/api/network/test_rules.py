@@ -1,10 +1,11 @@
 import asyncio
+import ssl
 
 import pytest
 from websockets.asyncio.server import serve
 
 from tests.support import browsers
-from tests.support.sessions import create, problem, release
+from tests.support.sessions import create, problem, release, timeline
 from tests.support.site import Reply
 
 OPEN_SOCKET = """(url) => new Promise((opened) => { const socket = new WebSocket(url); socket.onopen = opened;
@@ -128,6 +129,60 @@ async def test_blocking_covers_frames_and_tabs_beside_a_clients_interception(htt
             *expected,
         }
     assert session["optimizeBandwidth"] == detailed
+
+
+async def test_blocking_sees_websockets_of_pages_frames_and_workers(http, connect, site, authority):
+    reached, tls = [], ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("a.test", "c.test").configure_cert(tls)
+
+    def note(_connection, request):
+        reached.append(request.path)
+
+    async with (
+        serve(lambda each: each.wait_closed(), "127.0.0.1", 0, process_request=note) as plain,
+        serve(lambda each: each.wait_closed(), "127.0.0.1", 0, process_request=note, ssl=tls) as secure,
+    ):
+        roots = [
+            f"{scheme}://c.test:{server.sockets[0].getsockname()[1]}"
+            for scheme, server in (("ws", plain), ("wss", secure))
+        ]
+        urls = [root + path for root in roots for path in ("/track/1", "/chat", "/ad?count=1")]
+        attempt = f"""(async () => {{ const opened = [];
+            for (const url of {urls}) opened.push(await new Promise((done) => Object.assign(
+                new WebSocket(url), {{ onopen: () => done(true), onerror: () => done(false) }})));
+            return opened }})()"""
+        script = {"Content-Type": "text/javascript"}
+        site.add("/worker.js", Reply(f"{attempt}.then(postMessage)", headers=script))
+        site.add(
+            "/shared.js",
+            Reply(f"onconnect = (e) => {attempt}.then((x) => e.ports[0].postMessage(x))", headers=script),
+        )
+        session = await create(
+            http,
+            blockAds=True,
+            optimizeBandwidth={"blockUrlPatterns": ["/track/"]},
+            caCertificates=[authority.cert_pem.bytes().decode()],
+            tabyard={"kind": "shell"},
+        )
+        page = await connect(session["websocketUrl"])
+        await page.goto(site.add("/page", f"<iframe src={site.url(host='b.test')}></iframe>"))
+        for frame, source in (
+            (page, attempt),
+            (page.frames[1], attempt),
+            (page, "new Promise((done) => (new Worker('/worker.js').onmessage = (e) => done(e.data)))"),
+            (
+                page,
+                "new Promise((ok) => (new SharedWorker('/shared.js').port.onmessage = (e) => ok(e.data)))",
+            ),
+        ):
+            assert await frame.evaluate(source) == [False, True, False] * 2, source
+        assert set(reached) == {"/chat"}
+        assert (await hosts_of(http, session))["c.test"]["refusedBy"] in ("blockAds", "optimizeBandwidth")
+        events = await timeline(http, session, kind="request")
+        assert {each["request"]["url"] for each in events if "refusal" in each["request"]} == {
+            url for url in urls if "/chat" not in url
+        }
+        await release(http, session)
 
 
 async def test_block_ads_reads_easylist(http, connect, site):

@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from tests.support.profiles import add_login, import_state, read_profile, signed_in, visit
 from tests.support.sessions import create, problem, release
 
@@ -38,6 +40,7 @@ async def test_a_sign_in_just_before_release_starts_many_sessions_and_the_last_s
     await http.delete(f"/v1/browsers/{browser['id']}")
 
 
+@pytest.mark.light
 async def test_hibernation_saves_and_deletion_leaves_no_data(server, http, site):
     session = await create(http, persistProfile=True)
     profile_id = session["profileId"]
@@ -63,6 +66,7 @@ async def test_hibernation_saves_and_deletion_leaves_no_data(server, http, site)
     assert not blobs()
 
 
+@pytest.mark.light
 async def test_a_start_that_fails_makes_no_profile(http):
     before = (await http.get("/v1/profiles")).json()["count"]
     context = {"cookies": [{"name": "bad", "value": ";", "domain": "a.test"}]}

@@ -15,8 +15,8 @@ from tests.support.profiles import (
     site_profile,
     visit,
 )
-from tests.support.server import running
-from tests.support.sessions import create, problem, release
+from tests.support.server import LIGHT, running
+from tests.support.sessions import act, create, problem, release
 
 SECRET = "c00kie5ecretVa1ue"
 FILL_DATABASE = """new Promise((done) => Object.assign(indexedDB.open("big"), {
@@ -29,7 +29,9 @@ FILL_DATABASE = """new Promise((done) => Object.assign(indexedDB.open("big"), {
 
 @pytest.fixture(scope="module")
 def shared_server(tmp_path_factory):
-    with running(tmp_path_factory.mktemp("server"), max_profile_mb=2) as server:
+    with running(
+        tmp_path_factory.mktemp("server"), max_profile_mb=2, max_web_storage_mb=1, **LIGHT
+    ) as server:
         yield server
 
 
@@ -57,6 +59,25 @@ async def test_a_profile_that_grows_too_large_keeps_what_it_had(http, site):
     assert await visit(session["websocketUrl"], site.url("/me")) == signed_in("ann")
     await release(http, session)
     assert (await read_profile(http, good["id"]))["error"] is None
+
+
+@pytest.mark.parametrize("mode", ["default", "shared"])
+async def test_storage_that_was_too_large_to_follow_is_named_when_a_site_profile_is_saved(http, site, mode):
+    profile = await site_profile(http, add_login(site).origin())
+    session = await create(http, profileId=profile["id"], tabyard={"profileMode": mode})
+    await visit(
+        session["websocketUrl"], site.url("/login?ann"), "(localStorage.big = 'x'.repeat(2e6)).length"
+    )
+    assert "--max-web-storage-mb" in (await act(http, session, "release"))["message"]
+
+
+async def test_a_sharer_whose_save_failed_still_owes_its_indexeddb_after_it_resumes(http, site):
+    profile = await sign_in(http, add_login(site), persistProfile=True)
+    session = await create(http, profileId=profile["id"], tabyard={"profileMode": "shared"})
+    await visit(session["websocketUrl"], site.url("/me"), FILL_DATABASE)
+    assert (await act(http, session, "hibernate"))["tabyard"]["profileSync"] == "failed"
+    await act(http, session, "resume")
+    assert "2 MB" in (await act(http, session, "release"))["message"]
 
 
 async def test_damaged_state_fails_the_start_and_is_not_deleted(server, http, site):

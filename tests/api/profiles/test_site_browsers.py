@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from tests.support.profiles import (
     SIGNED_OUT,
     add_login,
@@ -14,12 +16,15 @@ from tests.support.profiles import (
 from tests.support.sessions import create, problem, read, release
 from tests.support.site import Reply
 
+pytestmark = pytest.mark.light
+
 
 async def save(http, profile_id, session):
     body = {"revision": (await read_profile(http, profile_id))["revision"], "browser_id": session["id"]}
     return await http.post(f"/v1/profiles/{profile_id}/save", json=body)
 
 
+@pytest.mark.full
 async def test_a_stop_saves_the_sites_own_sign_in_for_any_face(http, site):
     profile = await site_profile(http, add_login(site).origin())
     browser = (await http.post("/v1/browsers", json={"profile_id": profile["id"]})).raise_for_status().json()
@@ -125,6 +130,7 @@ async def test_sleep_and_hibernation_save_and_go_on_holding(http, site):
     assert (await read_profile(http, profile["id"]))["state"] == "ready"
 
 
+@pytest.mark.full
 async def test_a_stuck_tab_does_not_cost_the_sign_in(http, site):
     profile_id = (await site_profile(http, add_login(site).origin()))["id"]
     session = await create(http, profileId=profile_id)
@@ -142,6 +148,7 @@ async def test_a_start_that_fails_lets_go(http):
     assert await read_profile(http, profile["id"]) == profile
 
 
+@pytest.mark.full
 async def test_the_state_that_playwright_writes_is_imported(http, connect, secure_site, authority):
     site, trust = add_login(secure_site), {"caCertificates": [authority.cert_pem.bytes().decode()]}
     site.pages["/chips"] = Reply(

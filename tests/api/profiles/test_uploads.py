@@ -1,11 +1,13 @@
 """Browser profiles made of an uploaded archive."""
 
 import asyncio
+import contextlib
 import gzip
 import io
 import json
 import random
 import shutil
+import sqlite3
 import tarfile
 import zipfile
 from pathlib import Path
@@ -17,7 +19,8 @@ from tabyard.profiles.uploads import repack
 from tests.support.node import run_typescript
 from tests.support.profiles import SIGNED_OUT, read_profile, signed_in, site_profile, visit
 from tests.support.server import running
-from tests.support.sessions import create, problem, release
+from tests.support.sessions import act, create, problem, release
+from tests.support.stores import with_database
 from tests.support.user_data import sign_in_elsewhere, tarred, zipped
 
 EMPTY = {"Default/Preferences": b"{}"}
@@ -200,3 +203,35 @@ async def test_an_upload_needs_write_and_a_browser_profile_of_the_project(server
         assert (await upload(reader, zipped(EMPTY))).status_code == 403
     async with server.http(await server.new_key("uploads-stranger")) as stranger:
         assert (await upload(stranger, zipped(EMPTY), profile)).status_code == 404
+
+
+async def test_storage_in_sqlite_is_kept_and_cookies_that_need_a_keyring_are_counted(
+    http, playwright, site, tmp_path
+):
+    features = (
+        "--enable-features=IdbSqliteOnDiskRollout:stage/UseSqliteForNewStores,"
+        "DomStorageSqliteNewDatabases:DomStorageSqliteNewDatabasesStage/UseSqliteForNewDatabases"
+    )
+    writing = with_database('await put("token", "t1")')
+    folder = await sign_in_elsewhere(playwright, tmp_path / "chrome", site, "ann", features, script=writing)
+    assert (folder / "Default/LocalStorage").exists()
+    assert not list(folder.glob("Default/IndexedDB/*.leveldb"))
+    with contextlib.closing(sqlite3.connect(folder / "Default/Cookies")) as cookies, cookies:
+        cookies.execute("CREATE TEMP TABLE copy AS SELECT * FROM cookies")
+        # As macOS, Windows and a Linux keyring mark theirs.
+        for mark, size in ((b"v10", 48), (b"v10", 61), (b"v11", 48)):
+            sealed = mark + random.Random(size).randbytes(size)
+            cookies.execute(
+                "UPDATE copy SET host_key = ?, encrypted_value = ?", [f"{mark.hex()}{size}.test", sealed]
+            )
+            cookies.execute("INSERT INTO cookies SELECT * FROM copy")
+
+    profile = await uploaded(http, archived(tmp_path, "gztar", folder))
+
+    (warning,) = profile["warnings"]
+    assert "keyring will not carry over: 3." in warning
+    session = await create(http, profileId=profile["id"])
+    assert await visit(session["websocketUrl"], site.url("/me")) == signed_in("ann")
+    await act(http, session, "hibernate")
+    reading = f"({with_database('return [localStorage.who, await get(`token`)]')})"
+    assert await visit(session["websocketUrl"], site.url("/me"), reading) == ["ann", "t1"]

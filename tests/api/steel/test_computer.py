@@ -99,6 +99,7 @@ async def test_input_follows_a_popup_and_survives_its_closing(start, site):
     assert await page.input_value("#box") == "back"
 
 
+@pytest.mark.light
 async def test_bad_actions_are_refused_by_name_and_never_retried(http, steel):
     session = await steel.sessions.create()
     path = f"/v1/sessions/{session.id}/computer"

@@ -82,6 +82,7 @@ async def test_a_bad_cookie_is_a_400_and_starts_nothing(server, http, steel, fie
     assert (await steel.sessions.list(status="live")).sessions == []
 
 
+@pytest.mark.light
 async def test_only_a_key_that_could_connect_reads_a_live_context(server, steel):
     session = await steel.sessions.create()
     for options, refusal in (

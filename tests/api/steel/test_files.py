@@ -12,6 +12,8 @@ from tests.support.server import running
 from tests.support.site import Reply, Site
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.light
+
 DATA = random.Random(1).randbytes(700_000)
 BOUNDARY = {"content-type": "multipart/form-data; boundary=b"}
 FILE_HEAD = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n'
@@ -209,6 +211,7 @@ async def test_a_damaged_file_is_reported_and_left_alone(server, project):
 
 
 @pytest.mark.parametrize("which", ["server", "small_server"])
+@pytest.mark.full
 async def test_uploads_and_downloads_work_in_a_file_input(
     which, server, small_server, connect, site, tmp_path
 ):
@@ -250,6 +253,7 @@ async def test_racing_uploads_leave_the_browser_with_the_stored_one(steel, sessi
     assert await contents(steel, session, "a") in await submit(page, site)
 
 
+@pytest.mark.full
 async def test_downloads_keep_their_names_and_stay_in_their_session(steel, session, connect, site):
     other = await steel.sessions.create()
     page, other_page = await connect(session.websocket_url), await connect(other.websocket_url)
@@ -269,6 +273,7 @@ async def test_downloads_keep_their_names_and_stay_in_their_session(steel, sessi
 
 
 @pytest.mark.parametrize("kind", ["headless", "shell"])
+@pytest.mark.full
 async def test_downloads_go_on_whatever_clients_do(kind, steel, playwright, connect, site, tmp_path):
     session = await steel.sessions.create(extra_body={"tabyard": {"kind": kind}})
     page = await connect(session.websocket_url)
@@ -296,6 +301,7 @@ async def test_downloads_go_on_whatever_clients_do(kind, steel, playwright, conn
     await listed(steel, session, "/files/in a bare context")
 
 
+@pytest.mark.full
 async def test_a_client_can_turn_downloads_off(steel, session, connect, site):
     browser = (await connect(session.websocket_url)).context.browser
     page = await browser.new_page(accept_downloads=False)
@@ -319,6 +325,7 @@ async def test_an_oversize_download_is_cancelled(small_server, connect, site):
         assert await paths(steel, session) == []
 
 
+@pytest.mark.full
 async def test_a_download_just_before_release_is_kept_and_outlives_a_killed_server(
     start_server, connect, site
 ):

@@ -63,16 +63,17 @@ async def test_a_full_page_is_whole_up_to_a_bound(steel, http, site):
         url = site.add("/tall", f"<body style='margin:0'><div style='height:{height}px'></div>")
         shot = await steel.screenshot(url=url, full_page=True)
         assert png_size((await http.get(shot.url)).content)[1] == expected
+        assert ("stops at" in str(shot.to_dict().get("warnings"))) == (height > expected)
 
 
-async def test_cjk_and_emoji_have_glyphs(steel, http, site):
+async def test_the_main_scripts_and_emoji_have_glyphs(steel, http, site):
     async def picture(text):
         shot = await steel.screenshot(url=site.add("/glyph", f"<p style='font-size:90px'>{text}"))
         return (await http.get(shot.url)).content
 
     missing = await picture("\U0010fffd")
     assert missing == await picture("\U0010fffc")
-    assert len({missing, await picture("漢"), await picture("한"), await picture("🦊")}) == 4
+    assert len({missing, *[await picture(letter) for letter in "漢한🦊กक"]}) == 6
     document = (await http.get((await steel.pdf(url=site.add("/glyph", "漢"))).url)).content
     assert b"CJK" in document
 
@@ -116,6 +117,7 @@ async def test_deep_nesting_is_converted(steel, site):
     assert "The bottom" in page.content.markdown
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limit", [{"seconds": 3}, {"memory_mb": 150}])
 async def test_a_conversion_past_its_limits_fails_alone(limit):
     converter = Converter(idle_seconds=1, **limit)

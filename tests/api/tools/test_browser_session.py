@@ -10,9 +10,12 @@ from tests.support.site import Reply
 from tests.support.tools import PASSWORD, SIGN_IN, ToolClient
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.light
+
 NOT_FOUND = (404, "SESSION_NOT_FOUND", "session_id")
 
 
+@pytest.mark.full
 async def test_signing_in(tools, server, login_url):
     session = await tools.open(login_url)
     tree = (await tools.session("snapshot", session))["snapshot"]["tree"]
@@ -105,6 +108,7 @@ async def test_racing_opens_stop_at_the_keys_cap(tools, http, server, site):
     await http.delete(f"/v1/browsers/{named}")
 
 
+@pytest.mark.full
 async def test_a_playwright_session_is_shared_and_only_detached_from(tools, http, server, connect, login_url):
     made = await sessions.create(http)
     page = await connect(made["websocketUrl"])
@@ -122,6 +126,7 @@ async def test_a_playwright_session_is_shared_and_only_detached_from(tools, http
     assert (await tools.session("list"))["count"] == 0
 
 
+@pytest.mark.full
 async def test_a_named_browser_keeps_its_login_after_close(tools, http, login_url):
     session = await tools.open(login_url, name="keeps-login")
     await tools.session("snapshot", session)

@@ -1,9 +1,13 @@
 import json
 import threading
 
+import pytest
+
 from tests.support.site import Reply, Site
 from tests.support.tools import SIGN_IN, ToolClient
 from tests.support.waiting import PATIENCE
+
+pytestmark = pytest.mark.light
 
 PROSE = "<p>The harbour is quiet in winter, and the boats stay in, since the wind is strong.</p>" * 60
 ARTICLE = f"""<title>Harbour</title><meta name=description content=Boats>
@@ -14,6 +18,7 @@ FORM = """<form action=/sent><input name=who value=old><select name=size><option
 <input type=radio name=pay value=card><input type=radio name=pay value=cash><button>Send</button></form>"""
 
 
+@pytest.mark.full
 async def test_a_chain_acts_on_its_own_snapshot(tools, login_url):
     data = await tools.call(
         "scrape_with_actions",
@@ -59,6 +64,7 @@ async def test_a_failed_chain_is_replayed_and_photographed(tools, site):
     assert len(data["screenshots"]) == 1
 
 
+@pytest.mark.full
 async def test_a_form_is_filled_before_the_actions(tools, site):
     site.add("/sent", "Thanks")
     fields = [
@@ -147,6 +153,7 @@ async def test_a_page_that_never_finishes_loading_is_read_as_it_stands(start_ser
     assert answer.json()["data"]["formats"]["text"] == "Here already"
 
 
+@pytest.mark.full
 async def test_a_chain_that_ends_in_a_dialog_still_reports_its_actions(tools, site):
     url = site.add("/ask", "<button onclick=\"confirm('Sure?')\">Delete</button>")
 

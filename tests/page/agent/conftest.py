@@ -6,7 +6,9 @@ from pydantic import TypeAdapter
 
 from tabyard.browser.browser import Browser
 from tabyard.core.actions import Action, View
+from tabyard.core.settings import Settings
 from tabyard.core.spec import BrowserSpec
+from tabyard.page.agent.progress import Progress
 from tests.support.chromes import launched, open_launcher
 from tests.support.waiting import until
 
@@ -44,7 +46,7 @@ class Agent:
             "respect_robots": True,
             "look_on_error": True,
         }
-        return await self.driver.act(ACTIONS.validate_python(actions), **usual | options)
+        return await self.driver.act(Progress(ACTIONS.validate_python(actions)), **usual | options)
 
     async def attempt(self, **action):
         return (await self.act(action)).outcomes[0]
@@ -81,10 +83,10 @@ async def browser(tmp_path_factory):
         open_launcher(tmp_path_factory.mktemp("data"), **settings) as launcher,
         launched(launcher) as chrome,
     ):
-        browser = Browser(chrome, BrowserSpec(), 2**20, store_download)
+        browser = Browser(chrome, BrowserSpec(), Settings(max_file_mb=1), store_download)
         await browser.start()
-        await browser.state.start(None, user_data=False)
-        browser.driver.attend(3600)
+        await browser.state.start(None, user_data=False, max_storage_bytes=2**26)
+        browser.driver.keep_dialogs_open(3600)
         yield browser
 
 

@@ -122,7 +122,7 @@ async def test_replies_state_navigations_tabs_and_downloads(agent, site):
     await agent.open("""<a href=/report>Get</a> <button onclick="window.open('/gone')">Pop</button>
         <form action=/gone><input aria-label=Find name=q></form>""")
     start = agent.snapshot.url
-    assert await agent.click("Get") == {"downloads": ["report.csv"]}
+    assert (await agent.click("Get"))["downloads"] == ["report.csv"]
     (popup,) = (await agent.click("Pop"))["newTabs"]
     await agent.look()
     assert (agent.snapshot.url, agent.snapshot.tabs[-1].id) == (start, popup["id"])

@@ -26,10 +26,48 @@ CHANGED = {
     "label": (BUTTON, "b.textContent = 'Delete all'"),
     "path": (BUTTON, "history.pushState(0, '', '/other')"),
     "hash route": (BUTTON, "location.hash = '/users/2'"),
+    "record swapped in the address": (
+        f"{BUTTON}<script>history.replaceState(0, '', '/users/1')</script>",
+        "history.replaceState(0, '', '/users/2')",
+    ),
+    "number of a card": (f"<section>Refund <b id=t>101</b>{BUTTON}</section>", "t.textContent = 102"),
+    "amount": (f"<ul><li>Ann <b id=t>$10</b>{BUTTON}<li>Bob</ul>", "t.textContent = '$20'"),
+    "measure that is all of a row": (f"<ul><li><b id=t>5 kg</b>{BUTTON}</ul>", "t.textContent = '6 kg'"),
+    "row emptied": (f"<ul><li>Due <b id=t>Ann</b>{BUTTON}<li>Due <b>Bob</b></ul>", "t.remove()"),
+    "next panel shown": (
+        f"<section><p id=t>Ann</p><p id=u hidden>Bob</p>{BUTTON}</section>",
+        "t.hidden = true; u.hidden = false",
+    ),
+    "group around the row": (
+        f"<div class=g><b id=t>North</b><div>Rug {BUTTON}</div><div>Mat {OTHER}</div></div><div class=g><b>South</b></div>",
+        "t.textContent = 'West'",
+    ),
+    "tall card with a toolbar": (
+        f"<div class=c style=height:400px><p id=t>Ann</p><div role=toolbar>{BUTTON}</div></div><div class=c><p>Cat</p>{OTHER}</div>",
+        "t.textContent = 'Bob'",
+    ),
+    "replaced as its section unfolded": (
+        f"<section><p id=t>Ann</p>{BUTTON}</section>",
+        "t.outerHTML = '<p>Bob</p>' + '<p>A line of details</p>'.repeat(60)",
+    ),
     "removed": (BUTTON, "b.replaceWith(b.cloneNode(true))"),
 }
 KEPT = {
     "query": (BUTTON, "history.replaceState(0, '', '?page=2')"),
+    "autosave": (BUTTON, "history.replaceState(0, '', '/drafts/41')"),
+    "readouts": (
+        f"<div><p id=t>21.5 °C</p><p id=u>Ln 1, Col 4</p><p id=v>Saving…</p>{BUTTON}</div>",
+        "t.textContent = '22 °C'; u.textContent = 'Ln 2, Col 1'; v.textContent = 'Saved'",
+    ),
+    "slider's readout": (
+        f"<ul><li>Lamp <input id=t type=range value=5><b id=u>5</b>{BUTTON}<li>Fan</ul>",
+        "u.textContent = t.value = 70",
+    ),
+    "folded": (f"<ul><li>Ann {BUTTON}<p id=t>Notes</p><li>Bob</ul>", "t.hidden = true"),
+    "another row of its group": (
+        f"<div class=g><div>Rug {BUTTON}</div><div><b id=t>Mat</b> {OTHER}</div></div><div class=g><b>South</b></div>",
+        "t.textContent = 'Lamp'",
+    ),
     "anchor": (f"<p id=t>Text</p>{BUTTON}", "location.hash = 't'"),
     "another row": (
         f"<ul><li>Ann {BUTTON}<li id=t>Bob</ul>",
@@ -40,6 +78,22 @@ KEPT = {
     "status": (f"<div><p id=t role=status>Idle</p>Ann{BUTTON}</div>", "t.textContent = 'Saved'"),
     "badge": (f"<ul><li id=t>Ann {BUTTON}</ul>", "t.append('Unread')"),
     "elsewhere": (f"<p id=t>Tick 1</p>{BUTTON}", "t.textContent = 'Tick 2'"),
+    "a window under its toolbar": (
+        f"<div style=height:400px><div role=toolbar>{BUTTON}</div><p id=t>[ ]: draft</p></div>",
+        "t.textContent = '[1]: result'",
+    ),
+    "the next pane": (
+        f"<div class=w style=height:400px><div>Search {BUTTON}</div><p id=t>Flow</p></div><div class=w><p>Help</p></div>",
+        "t.textContent = 'Node'",
+    ),
+    "its section unfolded": (
+        f"<section><p id=t>Orders</p>{BUTTON}</section>",
+        "t.insertAdjacentHTML('beforebegin', '<p>A line of details</p>'.repeat(60))",
+    ),
+    "an editor unlocked": (
+        f"<section>Body <div id=t contenteditable=false>Draft</div>{BUTTON}</section>",
+        "t.contentEditable = true",
+    ),
     "style": (BUTTON, "b.className = 'red'; b.style.margin = '90px'"),
 }
 

@@ -39,7 +39,7 @@ async def test_one_line_a_node_with_value_and_state(agent):
         '    [alert] "Wrong password"',
     ]
     assert await agent.look() == tree
-    assert '    [text] "Some text."' in (await agent.look(interactive_only=False)).splitlines()
+    assert '    @e [text] "Some text."' in plain(await agent.look(interactive_only=False)).splitlines()
     await agent.evaluate("document.querySelector('[type=password]').type = 'text'")
     assert "hunter2" not in await agent.look()
     assert "[textbox]" not in await agent.look(query="hunter2")
@@ -123,6 +123,22 @@ async def test_a_bounded_snapshot_starts_in_view_and_everything_is_reachable(age
         await agent.look(cursor="old-20")
 
 
+async def test_a_cursor_reaches_all_of_a_page_too_large_to_be_walked_at_once(agent):
+    words = "<b>word</b> " * 50
+    prose = "".join(
+        f"<p style=height:200px>{words}<a href=/{n}>Link {n}</a> <i style=cursor:pointer>Term {n}</i>"
+        for n in range(100)
+    )
+    await agent.open(f"{prose}<p><button style='position:fixed;top:0'>Help</button>")
+    names = re.findall(r'\] "(\w.*?)"', await agent.look(max_nodes=30))
+    assert "Help" in names
+    await agent.evaluate("scrollTo(0, 9000)")
+    while cursor := agent.snapshot.cursor:
+        names += re.findall(r'\] "(\w.*?)"', await agent.look(cursor=cursor))
+    assert len(names) == len(set(names)) == 201
+    assert (await agent.look(query="kettle")).endswith("matches the query. Only controls were searched.")
+
+
 async def test_changes_gives_only_what_differs(agent):
     await agent.open("""<input aria-label=Name><button id=a>Old</button><button>Same</button>
         <button onclick="a.outerHTML = '<a href=/n>New</a>'">Swap</button>""")
@@ -135,6 +151,18 @@ async def test_changes_gives_only_what_differs(agent):
         '+ @e [link] "New"',
         '- [button] "Old"',
     ]
+
+
+async def test_changes_is_not_misled_by_snapshots_of_another_scope(agent, site):
+    page = "<h1>Boat</h1><p>Calm</p><button>Oars</button><button onclick='this.remove()'>Sails</button>"
+    await agent.do(type="navigate", url=site.add("/boat", page), waitUntil="load")
+    for view in ({"query": "oars"}, {"interactive_only": False}, {"within": "p"}):
+        await agent.look(**view)
+        assert (await agent.look(changes=True)).splitlines()[1:] == []
+    await agent.look(query="sails")
+    await agent.click("Sails")
+    assert (await agent.look(query="oars", changes=True)).splitlines()[1:] == []
+    assert (await agent.look(changes=True)).splitlines()[1:] == ['- [button] "Sails"']
 
 
 async def test_a_frame_that_spins_costs_only_itself(agent, site):

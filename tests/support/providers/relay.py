@@ -16,6 +16,9 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 from websockets.sync.server import serve
 
+from tabyard.browser.programs import find_program
+from tabyard.core.settings import Settings
+from tabyard.core.spec import Kind
 from tests.support.waiting import PATIENCE
 
 _FLAGS = ("--remote-debugging-port=0", "--no-sandbox", "--no-proxy-server", "--disable-gpu")
@@ -38,7 +41,7 @@ class Browser:
         with self.lock:
             if self.chrome is None and self.running:
                 self._folder = Path(tempfile.mkdtemp())
-                program = shutil.which("chromium-headless-shell") or "chrome-headless-shell"
+                program = find_program(Kind.SHELL, Settings())
                 self.chrome = psutil.Popen(
                     [program, *_FLAGS, _RESOLVE, f"--user-data-dir={self._folder}", "about:blank"],
                     stdout=subprocess.DEVNULL,

@@ -1,9 +1,9 @@
-"""Keys."""
+"""Routes that create, list and revoke API keys."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field, StringConstraints
 
 from tabyard.accounts.callers import Scope
@@ -33,6 +33,16 @@ class NewKey(Body):
 @dataclass(frozen=True)
 class KeyWithSecret(Key):
     key: str
+
+
+@dataclass(frozen=True)
+class RevokedKey(Key):
+    also_revoked: list[str]
+    """The IDs of the keys that it made and that were revoked with it, without child keys."""
+    keys_left: list[str]
+    """The IDs of those that still work."""
+    warnings: list[str]
+    """What the revocation left working."""
 
 
 class KeyList(BaseModel):
@@ -67,6 +77,24 @@ async def create_key(body: NewKey, caller: AnyKey, services: Served) -> KeyWithS
 
 
 @router.delete("/admin/keys/{key_id}")
-async def revoke_key(key_id: str, caller: AnyKey, services: Served) -> Key:
+async def revoke_key(
+    key_id: str,
+    caller: AnyKey,
+    services: Served,
+    withdraw_links: Annotated[
+        bool, Query(description="Also end every link that the keys were given, and those links' connections.")
+    ] = False,
+    revoke_created_keys: Annotated[
+        bool, Query(description="Also revoke the keys that it made, and theirs, but not the asking key.")
+    ] = False,
+) -> RevokedKey:
     """The key and its child keys stop at once. All but one's own child key need the `admin` scope."""
-    return await services.accounts.keys.revoke(caller, key_id)
+    done = await services.accounts.revocations.revoke(
+        caller, key_id, withdraw_links=withdraw_links, created_keys=revoke_created_keys
+    )
+    warnings = done.warnings(
+        "To end them, revoke it again with withdraw_links=true.",
+        "" if revoke_created_keys else "To end them, revoke it again with revoke_created_keys=true.",
+    )
+    left = [key.id for key in done.keys_left]
+    return RevokedKey(**vars(done.key), also_revoked=done.also_revoked, keys_left=left, warnings=warnings)

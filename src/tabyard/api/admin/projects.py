@@ -1,9 +1,9 @@
-"""Organisations and projects."""
+"""Routes that manage organisations and projects."""
 
 import re
 from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
 from tabyard.accounts.projects import Organisation, Project
@@ -55,8 +55,18 @@ class OrganisationChanges(Body):
 
 
 class ProjectChanges(Changes):
+    name: Name | None = None
+    """Only an operator's key may change it."""
     egress: RulesBody | None = None
     """Rules for every session of the project, running ones included. Null removes them."""
+    record: bool | None = None
+    """Whether a new session is recorded when its request does not say. Null is false."""
+
+
+class ErasedProject(BaseModel):
+    id: str
+    name: str
+    complete: bool = Field(description="False while the last of its data is deleted in the background.")
 
 
 class OrganisationList(BaseModel):
@@ -101,7 +111,26 @@ async def create_project(body: NewProject, caller: Operator, services: Served) -
 async def change_project(project: str, body: ProjectChanges, caller: Admin, services: Served) -> Project:
     """Connections that the new rules forbid are ended before this answers."""
     rules = read_rules(body.egress)
-    changes = {"egress": rules and rules.model_dump()} if "egress" in body.model_fields_set else {}
+    values = {"egress": rules and rules.model_dump(), "record": bool(body.record)}
+    changes = {name: values[name] for name in body.model_fields_set - {"name"}}
+    if body.name:
+        renamed = await services.accounts.projects.rename(caller, project, body.name)
+        if not changes:
+            return renamed
+        project = renamed.id
     changed = await services.accounts.projects.change(caller, project, **changes)
     await services.sessions.apply_project_rules(changed.id)
     return changed
+
+
+@router.delete("/projects/{project}")
+async def erase_project(
+    project: str,
+    caller: Operator,
+    services: Served,
+    release: Annotated[bool, Query(description="Release its sessions that have not ended.")] = False,
+) -> ErasedProject:
+    """Erase a project with everything in it, and revoke its keys. Usage totals and the audit log stay."""
+    found = await services.accounts.projects.find(caller, project)
+    complete = await services.eraser.project(caller, found.id, release=release)
+    return ErasedProject(id=found.id, name=found.name, complete=complete)

@@ -1,4 +1,4 @@
-"""Keys to hosted providers, and where a project's sessions run."""
+"""Routes that manage keys to hosted providers, and choose where a project's sessions run."""
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field

@@ -1,4 +1,4 @@
-"""Usage, budgets and prices. Money is a decimal in a string."""
+"""Routes for usage, budgets and prices. Money is a decimal in a string."""
 
 import asyncio
 from datetime import date
@@ -31,6 +31,8 @@ class UsageLine(BaseModel):
     managed_proxy_bytes: int
     egress_bytes: int
     credits: int
+    input_tokens: int
+    output_tokens: int
     cost: Money
 
     @classmethod
@@ -55,6 +57,7 @@ class NewBudget(Body):
     """By default, the organisation or project that the request acts in."""
     amount: Decimal
     action: BudgetAction = "block"
+    """`stop` blocks, and also hibernates the sessions that are awake, or ends those at a provider."""
 
 
 class BudgetAnswer(BaseModel):
@@ -69,6 +72,8 @@ class BudgetAnswer(BaseModel):
     spent: Money
     exceeded: bool
     set_by_operator: bool
+    warnings: list[str]
+    """Why it can never be used up."""
 
 
 class BudgetList(BaseModel):
@@ -82,6 +87,8 @@ class PriceChanges(Body):
     managed_proxy_gib: Decimal | None = None
     egress_gib: Decimal | None = None
     credit: Decimal | None = None
+    million_input_tokens: Decimal | None = None
+    million_output_tokens: Decimal | None = None
 
 
 class Prices(BaseModel):
@@ -91,6 +98,8 @@ class Prices(BaseModel):
     managed_proxy_gib: Money
     egress_gib: Money
     credit: Money
+    million_input_tokens: Money
+    million_output_tokens: Money
 
 
 @router.get("/usage", response_model=UsageReport, responses={200: {"content": {"text/csv": {}}}})
@@ -114,16 +123,15 @@ async def get_usage(
     selection = Selection(
         caller.organisation_id, since, until, caller.project_id if scope == "project" else None
     )
-    rows = await services.usage.reports.rows(selection, by)
+    report = await services.usage.reports.report(selection, by)
     if format == "csv":
-        return Response(await asyncio.to_thread(as_csv, rows, by), media_type="text/csv")
-    (total,) = await services.usage.reports.rows(selection, "total")
+        return Response(await asyncio.to_thread(as_csv, report.rows, by), media_type="text/csv")
     return UsageReport(
         since=since,
         until=until,
         currency=services.settings.currency,
-        data=list(map(UsageLine.of, rows)),
-        total=UsageLine.of(total),
+        data=list(map(UsageLine.of, report.rows)),
+        total=UsageLine.of(report.total),
     )
 
 

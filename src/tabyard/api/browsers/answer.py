@@ -1,5 +1,6 @@
-"""A session, as /v1/browsers shows it."""
+"""Presents a session as the JSON that /v1/browsers answers."""
 
+import functools
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Literal
@@ -10,9 +11,10 @@ from pydantic import BaseModel, ConfigDict
 from tabyard.accounts.callers import Caller, Scope
 from tabyard.api.services import Served, Services
 from tabyard.api.urls import PublicUrls, Urls
+from tabyard.core.entries import ProfileMode
 from tabyard.core.spec import Kind, ManagedProxy, Proxy, Rules
 from tabyard.core.states import EndReason, State
-from tabyard.sessions.addresses import Grant
+from tabyard.sessions.access import Grant
 from tabyard.sessions.model import Session
 
 BrowserState = Literal["awake", "asleep", "hibernated", "stopped", "failed"]
@@ -64,15 +66,20 @@ class BrowserAnswer(BaseModel):
     proxy: ProxyAnswer | None
     egress: Rules | None
     profile_id: str | None
+    profile_mode: ProfileMode
     profile_sync: Literal["pending", "saved", "failed"] | None
     credential_ids: list[str]
+    record: bool
+    timeline: bool
+    timeline_bodies: bool
+    video: bool
     usage: Usage
     created_at: datetime
     last_active_at: datetime
     recovered_at: datetime | None
     """When it last went back to a checkpoint, after a crash."""
     warnings: list[str]
-    """What its last save left out."""
+    """What its last save left out, and what could not be stored."""
     end_reason: EndReason | None
 
 
@@ -96,8 +103,13 @@ class _Presenter:
             **(session.options.idle.model_dump() if session.options.idle else {}),
             metadata=session.metadata,
             profile_id=session.profile.profile_id if session.profile else None,
+            profile_mode=session.options.profile_mode,
             profile_sync=session.profile_sync,
             credential_ids=list(session.spec.credential_ids),
+            record=session.spec.record,
+            timeline=self.services.sessions.timelines.is_kept(session),
+            timeline_bodies=session.spec.timeline_bodies,
+            video=session.spec.video,
             proxy=session.spec.proxy and ProxyAnswer.of(session.spec.proxy),
             egress=session.spec.egress,
             usage=Usage(
@@ -108,14 +120,14 @@ class _Presenter:
             created_at=session.created_at,
             last_active_at=session.last_active_at,
             recovered_at=session.recovered_at,
-            warnings=session.warnings,
+            warnings=session.shown_warnings,
             end_reason=session.end_reason,
         )
 
     def add_addresses(self, answer: BrowserAnswer, caller: Caller, session: Session) -> BrowserAnswer:
         if not caller.can(Scope.URL):
             return answer
-        path = self.services.sessions.addresses.path
+        path = functools.partial(self.services.sessions.addresses.path, caller)
         view = Grant.CONTROL if session.options.interactive else Grant.WATCH
         cdp_url, live_url = self.urls.ws(path(session, Grant.CONNECT)), self.urls.http(path(session, view))
         shown = session.provider.control_url or session.provider.watch_url if session.provider else live_url

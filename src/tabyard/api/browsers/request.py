@@ -9,13 +9,13 @@ from tabyard.api.bodies import Body, Changes
 from tabyard.api.network import ProxyUrl, RulesBody, read_rules
 from tabyard.api.services import Services
 from tabyard.api.steel.session_request import DimensionsBody
+from tabyard.core.entries import ProfileMode
 from tabyard.core.fields import KindName, Locale, Metadata, Timezone, UserAgent
 from tabyard.core.logins import CredentialIds
 from tabyard.core.settings import DAY
-from tabyard.core.spec import DESKTOP_DIMENSIONS, BrowserSpec, Dimensions, Kind
 from tabyard.egress.proxies import parse_proxy
-from tabyard.sessions.model import Face, Idle, Options, Session, SessionRequest
-from tabyard.sessions.names import checked_name
+from tabyard.sessions.model import Api, Idle, Options, Session, SessionRequest
+from tabyard.sessions.requests import checked_name
 
 Seconds = Annotated[int | None, Field(ge=1, le=3650 * DAY)]
 
@@ -66,6 +66,8 @@ class NewBrowser(BrowserChanges):
     """By default `headless`, or whatever the browser of this name is."""
     region: str | None = None
     profile_id: str | None = Field(None, min_length=1, max_length=64)
+    profile_mode: ProfileMode = "default"
+    """`shared` keeps the profile's cookies and localStorage in step among all the sessions that share it."""
     credential_ids: CredentialIds = Field(default_factory=list)
     """Those that a `type` action's placeholders may name. A browser that exists gains them."""
     dimensions: DimensionsBody | None = None
@@ -73,30 +75,46 @@ class NewBrowser(BrowserChanges):
     timezone: Timezone | None = None
     user_agent: UserAgent | None = None
     on_crash: Literal["end", "recover"] = "recover"
+    record: bool | None = None
+    """Keep a recording of the browser. By default, as the project has chosen."""
+    timeline: bool | None = None
+    """False keeps no timeline of the browser."""
+    timeline_bodies: bool = False
+    """Keep the bodies of requests and responses in the timeline too."""
+    video: bool = False
+    """Keep a video of what the browser shows."""
     provider: Literal["tabyard", "kuiper"] | None = None
     """Needed in a project whose sessions run at a provider, where browsers cannot sleep."""
 
 
-async def obtain_browser(body: NewBrowser, caller: Caller, services: Services) -> tuple[Session, bool]:
+async def get_or_create_browser(body: NewBrowser, caller: Caller, services: Services) -> tuple[Session, bool]:
     """The browser that `body` asks for, and whether it was made now."""
     sessions = services.sessions
     name = None if body.name is None else checked_name(body.name)
-    sessions.terms.check_region(body.region)
-    dimensions = body.dimensions and Dimensions(width=body.dimensions.width, height=body.dimensions.height)
-    usual = await services.profiles.defaults(caller, body.profile_id)
-    spec = BrowserSpec(
-        kind=body.kind or Kind.HEADLESS,
-        dimensions=dimensions or usual.dimensions or DESKTOP_DIMENSIONS,
-        user_agent=body.user_agent or usual.user_agent,
+    sessions.limits.check_region(body.region)
+    spec = await sessions.build_spec(
+        caller,
+        body.profile_id,
+        kind=body.kind,
+        dimensions=body.dimensions.read() if body.dimensions else None,
+        user_agent=body.user_agent,
         locale=body.locale,
         timezone=body.timezone,
-        credential_ids=tuple(dict.fromkeys(body.credential_ids)),
+        record=body.record,
+        timeline=body.timeline,
+        timeline_bodies=body.timeline_bodies,
+        video=body.video,
+        credential_ids=body.credential_ids,
         **await body.spec_changes(caller, services),
     )
-    defaults = sessions.terms.idle
-    options = Options(on_crash=body.on_crash, idle=defaults.model_copy(update=body.idle_changes(defaults)))
+    defaults = sessions.limits.idle
+    options = Options(
+        on_crash=body.on_crash,
+        idle=defaults.model_copy(update=body.idle_changes(defaults)),
+        profile_mode=body.profile_mode,
+    )
     request = SessionRequest(
-        Face.BROWSERS,
+        Api.BROWSERS,
         spec,
         options,
         metadata=body.metadata,
@@ -104,4 +122,4 @@ async def obtain_browser(body: NewBrowser, caller: Caller, services: Services) -
         profile_id=body.profile_id,
         own_browser=body.provider is not None,
     )
-    return await sessions.obtain(caller, request, any_kind=body.kind is None)
+    return await sessions.get_or_create(caller, request, any_kind=body.kind is None)

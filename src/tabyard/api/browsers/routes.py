@@ -1,4 +1,4 @@
-"""Make, list, read, change, put to sleep and stop browsers."""
+"""Routes that make, list, read, change, put to sleep and stop browsers."""
 
 import dataclasses
 from typing import Annotated
@@ -10,14 +10,16 @@ from pydantic import BaseModel
 from tabyard.accounts.callers import Caller
 from tabyard.api.auth import Reader, Writer
 from tabyard.api.browsers.answer import BrowserAnswer, BrowserState, Presenter
-from tabyard.api.browsers.request import BrowserChanges, NewBrowser, RuleChanges, obtain_browser
+from tabyard.api.browsers.request import BrowserChanges, NewBrowser, RuleChanges, get_or_create_browser
 from tabyard.api.filters import MetadataFilter
 from tabyard.api.hangup import unless_hung_up
 from tabyard.api.services import Served, Services
 from tabyard.core.errors import NOT_FOUND
+from tabyard.core.logs import log_about
 from tabyard.core.states import State
+from tabyard.sessions.idempotency import Answer
 from tabyard.sessions.model import UNENDED, Session, SessionFilter
-from tabyard.sessions.names import is_id
+from tabyard.sessions.requests import is_id
 
 router = APIRouter(prefix="/v1/browsers", tags=["Named browsers"])
 sandboxes = APIRouter(prefix="/v1/sandboxes", tags=["Named browsers"])
@@ -62,15 +64,15 @@ async def create_browser(
 ) -> BrowserAnswer:
     """Start a browser or, if the project has one of this name, wake that one and answer it."""
 
-    async def answer_first() -> bytes:
-        session, made = await obtain_browser(body, caller, services)
+    async def answer_first() -> Answer:
+        session, made = await get_or_create_browser(body, caller, services)
         first = _FirstAnswer(
             made=made, browser=present.without_addresses(session), link_salt=session.link_salt
         )
-        return first.model_dump_json().encode()
+        return Answer(first.model_dump_json().encode(), session.id)
 
     if key is None:
-        session, made = await unless_hung_up(request, obtain_browser(body, caller, services))
+        session, made = await unless_hung_up(request, get_or_create_browser(body, caller, services))
         browser = present.browser(caller, session)
     else:
         # This goes on if the caller hangs up, since the key says that it will be back for the answer.
@@ -118,10 +120,10 @@ async def change_browser(
     browser: Reference, body: BrowserChanges, caller: Writer, services: Served, present: Presenter
 ) -> BrowserAnswer:
     """Change the fields that are sent, without waking the browser."""
-    changed = await services.sessions.amend(
+    changed = await services.sessions.update(
         caller,
         await _find(browser, caller, services),
-        idle=body.idle_changes(services.sessions.terms.idle),
+        idle=body.idle_changes(services.sessions.limits.idle),
         metadata=body.metadata if "metadata" in body.model_fields_set else None,
         spec=await body.spec_changes(caller, services),
     )
@@ -135,17 +137,17 @@ async def change_browser_rules(
     """The same as `PATCH /v1/browsers/{browser}`, for `egress` alone."""
     session, spec = await _find(browser, caller, services), await body.spec_changes(caller, services)
     return present.browser(
-        caller, await services.sessions.amend(caller, session, idle={}, metadata=None, spec=spec)
+        caller, await services.sessions.update(caller, session, idle={}, metadata=None, spec=spec)
     )
 
 
 @router.delete("/{browser}")
 async def stop_browser(
-    browser: Reference, caller: Writer, services: Served, present: Presenter
+    browser: Reference, caller: Writer, services: Served, present: Presenter, save_profile: bool = True
 ) -> BrowserAnswer:
-    """End the session, delete its saved state and free its name."""
+    """End the session, delete its saved state and free its name. `save_profile=false` skips its last save."""
     session = await _find(browser, caller, services)
-    return present.browser(caller, await services.sessions.release(session))
+    return present.browser(caller, await services.sessions.release(session, save_profile=save_profile))
 
 
 @router.post("/{browser}/sleep")
@@ -163,12 +165,15 @@ async def rotate_browser_url(
 ) -> BrowserAnswer:
     """Replace the browser's addresses, and end the connections that the old ones let in."""
     session = await _find(browser, caller, services)
-    return present.browser(caller, await services.sessions.rotate(session))
+    rotated = await services.sessions.rotate(session)
+    await services.accounts.audit.record(caller, "session.links_replaced", session.id)
+    return present.browser(caller, rotated)
 
 
 async def _find(reference: str, caller: Caller, services: Services) -> Session:
     if is_id(reference):
         return await services.sessions.get(caller, reference)
     if named := await services.sessions.page(caller, dataclasses.replace(_UNENDED, name=reference), None, 1):
+        log_about(session=named[0].id)
         return named[0]
     raise NOT_FOUND(f"This project has no browser named {reference[:64]}.")

@@ -1,1 +1,1 @@
-"""Addresses that carry their own authority: CDP, the viewer and links to files."""
+"""Routes whose address is its own credential: CDP, the live view, replays and links to files."""

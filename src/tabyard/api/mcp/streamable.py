@@ -24,14 +24,17 @@ from tabyard.tools.errors import status_and_code
 log = structlog.get_logger()
 
 
-async def answer(request: Request, caller: Caller, services: Services) -> Response:
+async def answer(request: Request, caller: Caller, services: Services, structured: bool | None) -> Response:
     if not request.headers.get("content-type", "").lower().startswith("application/json"):
         raise INVALID_REQUEST("Content-Type must be application/json.", param="Content-Type")
     urls = await public_urls(request)
 
-    async def run(name: str, arguments: dict[str, Any]) -> tuple[Data, Sequence[str]]:
+    async def run(name: str, arguments: dict[str, Any], key: str | None) -> tuple[Data, Sequence[str]]:
+        key = request.headers.get("idempotency-key") if key is None else key
         try:
-            result = await services.tools.call(caller, name, arguments, base_url=urls.base)
+            result = await services.tools.call(
+                caller, name, arguments, base_url=urls.base, idempotency_key=key
+            )
         except TabyardError as error:
             return _refusal(error)
         except Exception:  # The SDK would show the caller the exception's own text.
@@ -45,8 +48,9 @@ async def answer(request: Request, caller: Caller, services: Services) -> Respon
     limit = services.settings.max_body_mb
     body = await _read_body(request, limit)
     check_values(body)
+    server = make_server(run, structured=structured, user_agent=request.headers.get("user-agent", ""))
     manager = StreamableHTTPSessionManager(
-        make_server(run), stateless=True, json_response=True, max_request_body_size=limit * MB
+        server, stateless=True, json_response=True, max_request_body_size=limit * MB
     )
     return await unless_hung_up(request, _exchange(manager, request, body))
 

@@ -1,1 +1,1 @@
-"""Profiles of both kinds, in one collection."""
+"""The /v1/profiles API, which serves site profiles and browser profiles as one collection."""

@@ -1,12 +1,13 @@
-"""One answer for both kinds: Steel's fields in camelCase, then Tabyard's own in snake_case."""
+"""Presents a profile of either kind: Steel's fields in camelCase, then Tabyard's own in snake_case."""
 
 from datetime import datetime
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from tabyard.core.entries import ProfileMode
 from tabyard.core.spec import Dimensions
-from tabyard.profiles.model import Profile, ProfileKind, ProfileState, Status
+from tabyard.profiles.model import Profile, ProfileKind, ProfileState, Status, Version
 
 
 class ProfileAnswer(BaseModel):
@@ -44,7 +45,9 @@ class ProfileAnswer(BaseModel):
     """Origins that have localStorage saved."""
     local_storage_count: int | None
     warnings: list[str]
-    """What an import left out. Only the import's own answer has any."""
+    """What the last save left out. What an import left out is only in the import's own answer."""
+    left_out_origins: list[str]
+    """Origins outside a site profile's scope for which the browser that last saved it had state."""
 
     @classmethod
     def of(cls, profile: Profile, warnings: list[str] | None = None) -> Self:
@@ -71,15 +74,54 @@ class ProfileAnswer(BaseModel):
             login_credential_id=profile.login_credential_id,
             browser_id=profile.holder_id if is_site else None,
             cookie_count=counts.cookies if counts else None,
-            origin_count=counts.origins if counts else None,
-            local_storage_count=counts.entries if counts else None,
-            warnings=warnings or [],
+            origin_count=counts.origins if counts and is_site else None,
+            local_storage_count=counts.entries if counts and is_site else None,
+            warnings=warnings or profile.warnings,
+            left_out_origins=profile.left_out_origins,
         )
 
 
 class ProfileList(BaseModel):
     count: int
     profiles: list[ProfileAnswer]
+
+
+class ProfileVersion(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    number: int
+    saved_at: datetime
+    source_session_id: str | None
+    """The session that last changed this state. Null for an import, an upload or a restore."""
+    size_bytes: int
+    cookie_count: int | None
+    local_storage_count: int | None
+
+    @classmethod
+    def of(cls, version: Version) -> Self:
+        counts = version.counts
+        return cls(
+            number=version.number,
+            saved_at=version.saved_at,
+            source_session_id=version.source_session_id,
+            size_bytes=version.size_bytes,
+            cookie_count=counts.cookies if counts else None,
+            local_storage_count=counts.entries if counts and not version.saved else None,
+        )
+
+
+class ProfileVersionList(BaseModel):
+    versions: list[ProfileVersion]
+
+
+class ProfileSession(BaseModel):
+    id: str
+    name: str | None
+    profile_mode: ProfileMode
+
+
+class ProfileSessionList(BaseModel):
+    sessions: list[ProfileSession]
 
 
 class ProfileDeleted(BaseModel):

@@ -2,12 +2,12 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import AfterValidator, Field, PlainValidator, StringConstraints
 
 from tabyard.api.bodies import Body, Changes
 from tabyard.core.fields import OneLine
 from tabyard.core.origins import exact_origin, origin_of
-from tabyard.profiles.storage_state import StorageState
+from tabyard.profiles.storage_state import GivenLogin, LoginFile
 
 
 def _check_site(site: str) -> str:
@@ -42,12 +42,22 @@ class EditSiteProfile(SiteFields, Changes):
 
 class ImportState(Body):
     revision: int
-    state: StorageState
+    state: Annotated[LoginFile, PlainValidator(lambda given: LoginFile(given, "state"), GivenLogin)]
+    """Playwright's storage state, a list of cookies, or the text of a login file such as a cookies.txt."""
 
 
 class SaveProfile(Body):
     revision: int
     browser_id: str = Field(max_length=64)
+
+
+class AddOrigins(Body):
+    origins: Origins
+
+
+class RestoreVersion(Body):
+    revision: int | None = None
+    """Refuse unless the profile is still at this revision."""
 
 
 class DeleteProfile(Body):

@@ -1,4 +1,4 @@
-"""Create, list, read, change, save and delete profiles."""
+"""Routes that create, list, read, change, save and delete profiles."""
 
 from fastapi import APIRouter, Request
 from fastapi.routing import APIRoute
@@ -8,12 +8,22 @@ from starlette.types import Scope
 
 from tabyard.api.auth import AnyKey, Reader, Writer
 from tabyard.api.profiles import uploads
-from tabyard.api.profiles.answers import ProfileAnswer, ProfileDeleted, ProfileList
+from tabyard.api.profiles.answers import (
+    ProfileAnswer,
+    ProfileDeleted,
+    ProfileList,
+    ProfileSession,
+    ProfileSessionList,
+    ProfileVersion,
+    ProfileVersionList,
+)
 from tabyard.api.profiles.requests import (
+    AddOrigins,
     DeleteProfile,
     EditSiteProfile,
     ImportState,
     NewSiteProfile,
+    RestoreVersion,
     SaveProfile,
 )
 from tabyard.api.services import Served
@@ -37,7 +47,7 @@ class _UploadRoute(APIRoute):
 
 async def upload_profile(request: Request, caller: Writer, services: Served) -> ProfileAnswer:
     profile_id = request.path_params.get("profile_id")
-    return ProfileAnswer.of(await uploads.upload(request, caller, services, profile_id))
+    return ProfileAnswer.of(*await uploads.upload(request, caller, services, profile_id))
 
 
 for _method, _path in (("POST", "/profiles"), ("PATCH", "/profiles/{profile_id}")):
@@ -75,20 +85,18 @@ async def update_profile(
 ) -> ProfileAnswer:
     """JSON edits a site profile that no browser holds, and drops saved state outside a narrower scope.
 
-    A multipart form replaces a browser profile's user data.
+    Of a browser profile it changes only the name. A multipart form replaces a browser profile's user data.
     """
     credential = body.login_credential_id if "login_credential_id" in body.model_fields_set else ...
     edit = Edit(body.name, body.site, body.allowed_origins, body.needs_auth, credential)
-    return ProfileAnswer.of(
-        await services.profiles.sites.edit(caller.project_id, profile_id, body.revision, edit)
-    )
+    return ProfileAnswer.of(await services.profiles.edit(caller, profile_id, body.revision, edit))
 
 
 @router.post("/profiles/{profile_id}/import")
 async def import_profile_state(
     profile_id: str, body: ImportState, caller: Writer, services: Served
 ) -> ProfileAnswer:
-    """Replace a site profile's state with a Playwright storage state. `warnings` says what was left out."""
+    """Replace a site profile's state with an exported login. `warnings` says what was left out."""
     sites = services.profiles.sites
     return ProfileAnswer.of(
         *await sites.import_state(caller.project_id, profile_id, body.revision, body.state)
@@ -97,7 +105,7 @@ async def import_profile_state(
 
 @router.post("/profiles/{profile_id}/save")
 async def save_profile(profile_id: str, body: SaveProfile, caller: Writer, services: Served) -> ProfileAnswer:
-    """Capture a site profile's state from the browser that holds it, which goes on running."""
+    """Save from the browser that holds a site profile, or that shares a profile. It goes on running."""
     await services.profiles.check_may_save(caller, profile_id, body.revision, body.browser_id)
     session = await services.sessions.get(caller, body.browser_id)
     await services.runs.require_unowned(session)
@@ -108,6 +116,47 @@ async def save_profile(profile_id: str, body: SaveProfile, caller: Writer, servi
             f"The profile was not saved, and keeps its last good state. {profile.error or ''}".strip()
         )
     return ProfileAnswer.of(profile)
+
+
+@router.post("/profiles/{profile_id}/origins")
+async def add_profile_origins(
+    profile_id: str, body: AddOrigins, caller: Writer, services: Served
+) -> ProfileAnswer:
+    """Widen a site profile's scope, even while browsers use it. Their next save keeps those origins too."""
+    return ProfileAnswer.of(
+        await services.profiles.sites.add_origins(caller.project_id, profile_id, body.origins)
+    )
+
+
+@router.get("/profiles/{profile_id}/sessions")
+async def list_profile_sessions(profile_id: str, caller: Reader, services: Served) -> ProfileSessionList:
+    """The sessions that started from the profile and have not ended, oldest first."""
+    profile = await services.profiles.get(caller, profile_id)
+    return ProfileSessionList(
+        sessions=[
+            ProfileSession(
+                id=user.id, name=user.name, profile_mode="shared" if user.attachment.shared else "default"
+            )
+            for user in await services.profiles.users(caller, profile.id)
+        ]
+    )
+
+
+@router.get("/profiles/{profile_id}/versions")
+async def list_profile_versions(profile_id: str, caller: Reader, services: Served) -> ProfileVersionList:
+    """The states that the profile had before its present one, newest first."""
+    versions = await services.profiles.versions(await services.profiles.get(caller, profile_id))
+    return ProfileVersionList(versions=[ProfileVersion.of(version) for version in versions])
+
+
+@router.post("/profiles/{profile_id}/versions/{number}/restore")
+async def restore_profile_version(
+    profile_id: str, number: int, caller: Writer, services: Served, body: RestoreVersion | None = None
+) -> ProfileAnswer:
+    """Make a version the profile's state, in the sessions that share it too. It can be undone."""
+    return ProfileAnswer.of(
+        await services.profiles.restore(caller, profile_id, number, body.revision if body else None)
+    )
 
 
 @router.delete("/profiles/{profile_id}")

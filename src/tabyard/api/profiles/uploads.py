@@ -19,6 +19,7 @@ from tabyard.core.settings import MB
 from tabyard.core.spec import Dimensions
 from tabyard.files.uploads import Contents
 from tabyard.profiles.model import Profile, ProfileDefaults
+from tabyard.profiles.uploads import upload_warnings
 
 _ARCHIVE = "userDataDir"
 
@@ -32,7 +33,10 @@ class _Texts(CamelBody):
     use_proxy: str | None = None
 
 
-async def upload(request: Request, caller: Caller, services: Services, profile_id: str | None) -> Profile:
+async def upload(
+    request: Request, caller: Caller, services: Services, profile_id: str | None
+) -> tuple[Profile, list[str]]:
+    """Also returns warnings about the archive."""
     if profile_id:
         await services.profiles.get(caller, profile_id)
     limit = services.settings.max_profile_mb
@@ -50,7 +54,8 @@ async def upload(request: Request, caller: Caller, services: Services, profile_i
                 texts[name] = value
         if not received:
             raise _no_archive()
-        return await services.profiles.store_upload(caller, profile_id, archive, _defaults(texts, caller))
+        profile = await services.profiles.store_upload(caller, profile_id, archive, _defaults(texts, caller))
+        return profile, await asyncio.to_thread(upload_warnings, archive, limit * MB)
 
 
 async def _receive(contents: Contents, archive: IO[bytes], limit_mb: int) -> None:

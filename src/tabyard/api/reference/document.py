@@ -1,4 +1,4 @@
-"""FastAPI's OpenAPI document, corrected to show our keys and our errors."""
+"""Builds the OpenAPI document: FastAPI's own, corrected to show our keys and our errors."""
 
 from typing import Any
 

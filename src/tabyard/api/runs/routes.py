@@ -1,4 +1,4 @@
-"""Start, list, read, follow and cancel runs."""
+"""Routes that start, list, read, follow and cancel runs."""
 
 import asyncio
 import itertools
@@ -10,7 +10,7 @@ from fastapi.sse import KEEPALIVE_COMMENT, EventSourceResponse, format_sse_event
 from starlette.responses import StreamingResponse
 
 from tabyard.api.auth import Reader, Writer, identify
-from tabyard.api.runs.bodies import NewRun, RunAnswer, RunList, RunStepAnswer, RunStepList
+from tabyard.api.runs.bodies import NewRun, RunAgain, RunAnswer, RunList, RunStepAnswer, RunStepList
 from tabyard.api.services import Served, Services
 from tabyard.api.urls import PublicUrls, Urls
 from tabyard.core.errors import TabyardError
@@ -21,6 +21,7 @@ router = APIRouter(prefix="/v1/runs", tags=["Runs"])
 _POLL_SECONDS = 0.25
 _POLLS_A_PING = 60
 _LAST_STEP = 2**31 - 1
+_AS_BEFORE = RunAgain()
 _EVENT = {
     "type": "object",
     "required": ["event", "data"],
@@ -63,12 +64,28 @@ async def cancel_run(run_id: str, caller: Writer, services: Served, urls: Urls) 
     return RunAnswer.of(await services.runs.cancel(caller, run_id), urls)
 
 
+@router.post("/{run_id}/retry", status_code=201)
+async def retry_run(
+    run_id: str, caller: Writer, services: Served, urls: Urls, body: RunAgain = _AS_BEFORE
+) -> RunAnswer:
+    """Start an ended run's task afresh, with the same options. It answers the new run."""
+    return RunAnswer.of(await services.runs.retry(caller, run_id, urls.base, **dict(body)), urls)
+
+
+@router.post("/{run_id}/continue", status_code=201)
+async def continue_run(
+    run_id: str, caller: Writer, services: Served, urls: Urls, body: RunAgain = _AS_BEFORE
+) -> RunAnswer:
+    """Take up an ended run's task where it stopped, in the same browser. It answers the new run."""
+    return RunAnswer.of(await services.runs.go_on(caller, run_id, urls.base, **dict(body)), urls)
+
+
 @router.get("/{run_id}/steps")
 async def list_run_steps(
     run_id: str, caller: Reader, services: Served, after: Annotated[int, Query(ge=0, le=_LAST_STEP)] = 0
 ) -> RunStepList:
     """What the agent has done so far, in order."""
-    steps = await services.runs.steps(await services.runs.get(caller, run_id), after)
+    steps = await services.runs.steps(caller, await services.runs.get(caller, run_id), after)
     return RunStepList(data=[RunStepAnswer(**vars(step)) for step in steps])
 
 
@@ -85,7 +102,7 @@ async def follow_run(
     urls: Urls,
     after: Annotated[int, Header(alias="Last-Event-ID", ge=0, le=_LAST_STEP)] = 0,
 ) -> StreamingResponse:
-    """Server-sent events: `step` for each step, and `run` for each status. It ends after the final one."""
+    """Server-sent events: `step` for each step, and `run` for each status or warning, until the end."""
     await services.runs.get(caller, run_id)
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
     return EventSourceResponse(_events(request, services, urls, run_id, after), headers=headers)
@@ -99,14 +116,16 @@ async def _events(
     for poll in itertools.count(1):
         try:
             # A stream lasts no longer than its key. Hanging up must not cancel a query midway.
-            run = await asyncio.shield(services.runs.get(await identify(request), run_id))
+            caller = await identify(request)
+            run = await asyncio.shield(services.runs.get(caller, run_id))
         except TabyardError:
             return
-        for step in await asyncio.shield(services.runs.steps(run, after)) if run.step_count > after else ():
+        has_news = run.step_count > after
+        for step in await asyncio.shield(services.runs.steps(caller, run, after)) if has_news else ():
             after, data = step.number, RunStepAnswer(**vars(step)).model_dump_json()
             yield format_sse_event(event="step", id=str(after), data_str=data)
-        if told != (run.status, run.handoff):
-            told = (run.status, run.handoff)
+        if told != (run.status, run.handoff, run.warnings):
+            told = (run.status, run.handoff, run.warnings)
             yield format_sse_event(event="run", data_str=RunAnswer.of(run, urls).model_dump_json())
         if run.ended_at:
             return

@@ -1,4 +1,4 @@
-"""Store logins. Steel's calls name one by its origin and namespace, and ours by its ID."""
+"""Routes that store credentials. Steel's calls name one by its origin and namespace, and ours by its ID."""
 
 from datetime import datetime
 from typing import Annotated, Literal, Self

@@ -1,4 +1,4 @@
-"""Steel's session files and project files."""
+"""Routes that upload, list, download and delete session files and project files."""
 
 from collections.abc import AsyncIterator
 from datetime import datetime
@@ -13,11 +13,11 @@ from tabyard.api.bodies import CamelAnswer
 from tabyard.api.forms import ENVELOPE_BYTES, form_fields
 from tabyard.api.services import Served, Services
 from tabyard.files.archive import zipped
+from tabyard.files.folders import File, Folder
 from tabyard.files.service import Files
-from tabyard.files.shelves import File, Shelf
 from tabyard.files.uploads import Field, Source, upload
 from tabyard.sessions.files import SessionFiles
-from tabyard.sessions.providing import require_own
+from tabyard.sessions.requests import require_local_browser
 
 router = APIRouter(prefix="/v1", tags=["Files"])
 
@@ -56,7 +56,7 @@ class FileList(CamelAnswer):
 async def list_session_files(session_id: str, caller: Reader, services: Served) -> FileList:
     """Uploads and finished downloads, newest first."""
     own = await _session_files(services, caller, session_id)
-    return await _listing(services.files, own.shelf)
+    return await _listing(services.files, own.folder)
 
 
 @router.post("/sessions/{session_id}/files", openapi_extra=_UPLOAD)
@@ -71,13 +71,20 @@ async def upload_session_file(
 @router.get("/sessions/{session_id}/files.zip", response_class=Response)
 async def download_session_archive(session_id: str, caller: Writer, services: Served) -> Response:
     own = await _session_files(services, caller, session_id)
-    return await attachment("files.zip", zipped(services.files, own.shelf))
+    return await attachment("files.zip", zipped(services.files, own.folder))
 
 
 @router.get("/sessions/{session_id}/files/{path:path}", response_class=Response)
 async def download_session_file(session_id: str, path: str, caller: Writer, services: Served) -> Response:
     own = await _session_files(services, caller, session_id)
-    return await _download(services.files, own.shelf, path)
+    return await _download(services.files, own.folder, path)
+
+
+@router.get("/sessions/{session_id}/downloads/{guid}", response_class=Response)
+async def download_by_guid(session_id: str, guid: str, caller: Writer, services: Served) -> Response:
+    """The file of the download that CDP's events know by this `guid`, once it has been stored."""
+    own = await _session_files(services, caller, session_id)
+    return await _download(services.files, own.folder, await own.download_path(guid))
 
 
 @router.delete("/sessions/{session_id}/files", status_code=204)
@@ -92,38 +99,38 @@ async def delete_session_file(session_id: str, path: str, caller: Writer, servic
 
 @router.get("/files")
 async def list_project_files(caller: Reader, services: Served) -> FileList:
-    return await _listing(services.files, Shelf(caller.project_id))
+    return await _listing(services.files, Folder(caller.project_id))
 
 
 @router.post("/files", openapi_extra=_UPLOAD)
 async def upload_project_file(request: Request, caller: Writer, services: Served) -> FileAnswer:
     """It is kept until it is deleted, and can be copied into any session of the project."""
     fields = _fields(request, services.files)
-    async with services.sessions.routing.outlet(caller.project_id) as outlet:
-        return FileAnswer.of(await upload(services.files, Shelf(caller.project_id), fields, Source(outlet)))
+    async with services.sessions.routing.session_network(caller.project_id) as network:
+        return FileAnswer.of(await upload(services.files, Folder(caller.project_id), fields, Source(network)))
 
 
 @router.get("/files/{path:path}", response_class=Response)
 async def download_project_file(path: str, caller: Writer, services: Served) -> Response:
-    return await _download(services.files, Shelf(caller.project_id), path)
+    return await _download(services.files, Folder(caller.project_id), path)
 
 
 @router.delete("/files/{path:path}", status_code=204)
 async def delete_project_file(path: str, caller: Writer, services: Served) -> None:
-    await services.files.delete(await services.files.find(Shelf(caller.project_id), path))
+    await services.files.delete(await services.files.find(Folder(caller.project_id), path))
 
 
 async def _session_files(services: Services, caller: Caller, session_id: str) -> SessionFiles:
-    session = require_own(await services.sessions.get(caller, session_id), "files")
+    session = require_local_browser(await services.sessions.get(caller, session_id), "files")
     return SessionFiles(services.sessions, services.files, session)
 
 
-async def _listing(files: Files, shelf: Shelf) -> FileList:
-    return FileList(data=[FileAnswer.of(file) for file in await files.on(shelf)])
+async def _listing(files: Files, folder: Folder) -> FileList:
+    return FileList(data=[FileAnswer.of(file) for file in await files.on(folder)])
 
 
-async def _download(files: Files, shelf: Shelf, path: str) -> Response:
-    file = await files.find(shelf, path)
+async def _download(files: Files, folder: Folder, path: str) -> Response:
+    file = await files.find(folder, path)
     return await attachment(file.name, files.read(file), file.size)
 
 

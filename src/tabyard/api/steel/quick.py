@@ -1,4 +1,4 @@
-"""Scrape, screenshot and PDF."""
+"""Routes for Steel's quick actions: scrape, screenshot and PDF."""
 
 import json
 from dataclasses import dataclass
@@ -16,16 +16,18 @@ from tabyard.api.network import ProxyOptions, RulesBody, read_rules
 from tabyard.api.services import Served, Services
 from tabyard.api.steel.session_request import one_extension
 from tabyard.api.urls import PublicUrls, Urls
+from tabyard.core.effects import Effects, guard_effects
 from tabyard.core.fields import KindName, Locale, Timezone
 from tabyard.core.ids import now
-from tabyard.core.spec import BrowserSpec
 from tabyard.hosts.commands.capture import Capture, Captured
 from tabyard.hosts.providers.catalog import ADAPTERS
 from tabyard.page.content.models import Content, Format, Link, Metadata
 from tabyard.page.navigation import web_address
 from tabyard.sessions.quick import capture
+from tabyard.sessions.requests import build_spec
 
 router = APIRouter(prefix="/v1", tags=["Quick actions"])
+_WARNINGS = "Why the answer is empty, cut short or perhaps incomplete. Absent if it is whole."
 
 
 class QuickExtension(CamelBody):
@@ -57,6 +59,7 @@ class ScrapeRequest(PageRequest):
 
 class FileLink(CamelAnswer):
     url: str
+    warnings: list[str] | None = Field(None, description=_WARNINGS)
 
 
 class ScrapeMetadata(Metadata):
@@ -72,10 +75,11 @@ class Scraped(CamelAnswer):
     metadata: ScrapeMetadata
     screenshot: FileLink | None = None
     pdf: FileLink | None = None
+    warnings: list[str] | None = Field(None, description=_WARNINGS)
 
 
 @dataclass(frozen=True)
-class _Errand:
+class _QuickAction:
     request: Request
     caller: Caller
     services: Services
@@ -106,9 +110,9 @@ class _Errand:
 
     async def capture(self, body: PageRequest, **wanted: Any) -> Captured:
         sessions = self.services.sessions
-        sessions.terms.check_region(body.region)
+        sessions.limits.check_region(body.region)
         extension = one_extension(body.tabyard, body.kuiper) or QuickExtension()
-        spec = BrowserSpec(
+        spec = build_spec(
             kind=extension.kind or sessions.quick_kind(),
             locale=extension.locale,
             timezone=extension.timezone,
@@ -125,26 +129,28 @@ class _Errand:
             self.request, capture(sessions, self.services.usage.ledger, self.caller, spec, command)
         )
 
-    async def link(self, name: str, data: bytes) -> FileLink:
-        return FileLink(
-            url=self.urls.http(await self.services.files.publish(self.caller.project_id, name, data))
-        )
+    async def link(self, name: str, data: bytes, warnings: list[str] | None = None) -> FileLink:
+        with guard_effects(Effects(begun=True)):  # The page has been loaded, and charged for.
+            path = await self.services.files.publish(
+                self.caller.project_id, self.caller.link_holder, name, data
+            )
+        return FileLink(url=self.urls.http(path), warnings=warnings or None)
 
 
-async def _errand(request: Request, caller: Writer, services: Served, urls: Urls) -> _Errand:
-    return _Errand(request, caller, services, urls)
+async def _quick_action(request: Request, caller: Writer, services: Served, urls: Urls) -> _QuickAction:
+    return _QuickAction(request, caller, services, urls)
 
 
-Errand = Annotated[_Errand, Depends(_errand)]
+QuickAction = Annotated[_QuickAction, Depends(_quick_action)]
 
 
 @router.post("/scrape", response_model=Scraped, response_model_exclude_none=True)
-async def scrape(body: ScrapeRequest, errand: Errand) -> Scraped | Response:
-    """Load a page in a browser of its own, and answer its content, links and metadata."""
-    if answer := await errand.at_provider("scrape", body):
+async def scrape(body: ScrapeRequest, quick: QuickAction) -> Scraped | Response:
+    """Load a page in a fresh browser context, and answer its content, links and metadata."""
+    if answer := await quick.at_provider("scrape", body):
         return answer
     shot = "viewport" if body.screenshot else None
-    taken = await errand.capture(body, formats=body.format or [Format.HTML], screenshot=shot, pdf=body.pdf)
+    taken = await quick.capture(body, formats=body.format or [Format.HTML], screenshot=shot, pdf=body.pdf)
     reading, arrival = taken.reading, taken.arrival
     assert reading
     return Scraped(
@@ -157,26 +163,27 @@ async def scrape(body: ScrapeRequest, errand: Errand) -> Scraped | Response:
             timestamp=now(),
             loaded=arrival.complete,
         ),
-        screenshot=await errand.link("screenshot.png", taken.screenshot) if taken.screenshot else None,
-        pdf=await errand.link("page.pdf", taken.pdf) if taken.pdf else None,
+        screenshot=await quick.link("screenshot.png", taken.screenshot) if taken.screenshot else None,
+        pdf=await quick.link("page.pdf", taken.pdf) if taken.pdf else None,
+        warnings=taken.warnings + reading.warnings or None,
     )
 
 
-@router.post("/screenshot", response_model=FileLink)
-async def take_screenshot(body: ScreenshotRequest, errand: Errand) -> FileLink | Response:
+@router.post("/screenshot", response_model=FileLink, response_model_exclude_none=True)
+async def take_screenshot(body: ScreenshotRequest, quick: QuickAction) -> FileLink | Response:
     """Answer an expiring link to a PNG of the page."""
-    if answer := await errand.at_provider("screenshot", body):
+    if answer := await quick.at_provider("screenshot", body):
         return answer
-    taken = await errand.capture(body, screenshot="page" if body.full_page else "viewport")
+    taken = await quick.capture(body, screenshot="page" if body.full_page else "viewport")
     assert taken.screenshot
-    return await errand.link("screenshot.png", taken.screenshot)
+    return await quick.link("screenshot.png", taken.screenshot, taken.warnings)
 
 
-@router.post("/pdf", response_model=FileLink)
-async def print_pdf(body: PageRequest, errand: Errand) -> FileLink | Response:
+@router.post("/pdf", response_model=FileLink, response_model_exclude_none=True)
+async def print_pdf(body: PageRequest, quick: QuickAction) -> FileLink | Response:
     """Answer an expiring link to the page as a PDF."""
-    if answer := await errand.at_provider("pdf", body):
+    if answer := await quick.at_provider("pdf", body):
         return answer
-    taken = await errand.capture(body, pdf=True)
+    taken = await quick.capture(body, pdf=True)
     assert taken.pdf
-    return await errand.link("page.pdf", taken.pdf)
+    return await quick.link("page.pdf", taken.pdf, taken.warnings)

@@ -1,4 +1,4 @@
-"""A session, as Steel's SDKs expect to see one."""
+"""Presents a session as the JSON that Steel's SDKs expect."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,9 +13,10 @@ from tabyard.api.bodies import CamelAnswer
 from tabyard.api.network import shown_bandwidth
 from tabyard.api.services import Served, Services
 from tabyard.api.urls import PublicUrls, Urls
+from tabyard.core.entries import ProfileMode
 from tabyard.core.spec import Dimensions, Kind, ManagedProxy, Rules
 from tabyard.core.states import EndReason, State
-from tabyard.sessions.addresses import Grant
+from tabyard.sessions.access import Grant
 from tabyard.sessions.model import LIVE, ProfileSync, Session
 from tabyard.usage.meters import written
 
@@ -39,9 +40,13 @@ class ExtensionAnswer(CamelAnswer):
     on_inactive: Literal["release", "hibernate"]
     on_crash: Literal["end", "recover"]
     recovered_at: datetime | None
+    profile_mode: ProfileMode
     profile_sync: ProfileSync | None
     warnings: list[str]
     record: bool
+    timeline: bool
+    timeline_bodies: bool
+    video: bool
     credential_ids: list[str]
     egress: Rules | None
     egress_bytes: int
@@ -96,7 +101,7 @@ class _Presenter:
         """Empty without the `url` scope, since Steel's SDK needs a string."""
         if not caller.can(Scope.URL):
             return ""
-        path = self.services.sessions.addresses.path(session, grant)
+        path = self.services.sessions.addresses.path(caller, session, grant)
         return self.urls.ws(path) if grant is Grant.CONNECT else self.urls.http(path)
 
     async def sessions(self, caller: Caller, sessions: Sequence[Session]) -> list[SessionAnswer]:
@@ -137,9 +142,13 @@ class _Presenter:
             on_inactive=options.on_inactive,
             on_crash=options.on_crash,
             recovered_at=session.recovered_at,
+            profile_mode=options.profile_mode,
             profile_sync=session.profile_sync,
-            warnings=session.warnings,
+            warnings=session.shown_warnings,
             record=spec.record,
+            timeline=self.services.sessions.timelines.is_kept(session),
+            timeline_bodies=spec.timeline_bodies,
+            video=spec.video,
             credential_ids=list(spec.credential_ids),
             cost=written(cost),
             egress=spec.egress,
@@ -173,6 +182,7 @@ class _Presenter:
             proxy_source=spec.proxy and ("steel" if isinstance(spec.proxy, ManagedProxy) else "external"),
             block_ads=spec.blocking.ads,
             optimize_bandwidth=shown_bandwidth(spec.blocking),
+            is_selenium=session.options.is_selenium,
             tabyard=extension,
             kuiper=extension,
         )

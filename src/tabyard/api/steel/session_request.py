@@ -4,29 +4,36 @@ import math
 from typing import Annotated, Any, Literal, TypeVar
 from uuid import UUID
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from tabyard.accounts.callers import Caller
 from tabyard.api.bodies import CamelBody
 from tabyard.api.network import Bandwidth, ProxyOptions, RulesBody, read_blocking, read_rules
 from tabyard.api.services import Services
 from tabyard.core.context import SessionContext
+from tabyard.core.entries import ProfileMode
 from tabyard.core.errors import INVALID_REQUEST, NOT_AVAILABLE, TabyardError
 from tabyard.core.fields import Certificate, KindName, Locale, Metadata, Timezone, UserAgent
 from tabyard.core.logins import CredentialIds
-from tabyard.core.spec import DESKTOP_DIMENSIONS, MOBILE_DIMENSIONS, Autofill, BrowserSpec, Dimensions, Kind
+from tabyard.core.spec import Autofill, Dimensions, Kind
 from tabyard.credentials.model import DEFAULT_NAMESPACE
-from tabyard.sessions.model import Face, Options, SessionRequest
+from tabyard.profiles.storage_state import GivenLogin, as_session_context
+from tabyard.sessions.model import Api, Options, SessionRequest
+from tabyard.sessions.requests import check_profile_mode
 
 T = TypeVar("T")
 Milliseconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Pixels = Annotated[int, Field(ge=200, le=7680)]
+StartingContext = Annotated[SessionContext, BeforeValidator(as_session_context, SessionContext | GivenLogin)]
 Unavailable = Annotated[Any, Field(description="For a provider that has it. Our own browsers refuse it.")]
 
 
 class DimensionsBody(CamelBody):
     width: Pixels
     height: Pixels
+
+    def read(self) -> Dimensions:
+        return Dimensions(width=self.width, height=self.height)
 
 
 class DeviceConfig(CamelBody):
@@ -65,7 +72,16 @@ class Extension(CamelBody):
     """A provider key's name, or `tabyard`. By default, the project's choice."""
     on_inactive: Literal["release", "hibernate"] = "release"
     on_crash: Literal["end", "recover"] = "end"
+    profile_mode: ProfileMode = "default"
+    """`shared` keeps the profile's cookies and localStorage in step among all the sessions that share it."""
     record: bool = False
+    """Keep a recording of the session. If this is left out, a project may record it all the same."""
+    timeline: bool | None = None
+    """False keeps no timeline of the session."""
+    timeline_bodies: bool = False
+    """Keep the bodies of requests and responses in the timeline too."""
+    video: bool = False
+    """Keep a video of what the browser shows."""
     egress: RulesBody | None = None
     credential_ids: CredentialIds = Field(default_factory=list)
     """Those that a `type` action's placeholders may name."""
@@ -78,7 +94,8 @@ class CreateSession(ProxyOptions):
     user_agent: UserAgent | None = None
     dimensions: DimensionsBody | None = None
     device_config: DeviceConfig = DeviceConfig()
-    session_context: SessionContext | None = None
+    session_context: StartingContext | None = None
+    """Steel's context, Playwright's storage state, a list of cookies, or the text of a login file."""
     region: str | None = None
     namespace: str | None = Field(None, max_length=128)
     project_id: str | None = None
@@ -100,8 +117,8 @@ class CreateSession(ProxyOptions):
     """For a provider that has it."""
     extensions: Unavailable = None
     extension_ids: list[str] | None = Field(None, max_length=100)
-    """For a provider that has them."""
-    is_selenium: Unavailable = None
+    """The project's extensions, or `all_ext` for all of them. At a provider, that provider's own."""
+    is_selenium: Annotated[Any, Field(description="It is meant for Selenium, at `/selenium`.")] = None
     stealth: Unavailable = None
     experimental_features: Unavailable = None
 
@@ -120,41 +137,53 @@ async def read_own_request(
     body: CreateSession, extension: Extension, prefix: str, caller: Caller, services: Services
 ) -> SessionRequest:
     _refuse_unavailable(body, extension, prefix)
-    terms = services.sessions.terms
-    terms.check_region(body.region)
+    limits = services.sessions.limits
+    limits.check_region(body.region)
     if extension.on_inactive == "hibernate" and body.inactivity_timeout is None:
         raise INVALID_REQUEST(f"{prefix}.onInactive needs an inactivityTimeout.", param="inactivityTimeout")
-    saved = await services.profiles.defaults(caller, body.profile_id)
-    mobile = body.device_config.device == "mobile"
-    spec = BrowserSpec(
+    if (
+        extension.profile_mode == "shared"
+        and "persist_profile" in body.model_fields_set
+        and not body.persist_profile
+    ):
+        message = f'persistProfile false contradicts {prefix}.profileMode "shared", which saves each change.'
+        raise INVALID_REQUEST(message, param="persistProfile")
+    spec = await services.sessions.build_spec(
+        caller,
+        body.profile_id,
         kind=_kind(body.headless, extension.kind, prefix),
-        dimensions=_dimensions(body.dimensions, mobile, saved.dimensions),
-        mobile=mobile,
-        user_agent=body.user_agent or saved.user_agent,
+        dimensions=body.dimensions.read() if body.dimensions else None,
+        mobile=body.device_config.device == "mobile",
+        user_agent=body.user_agent,
         locale=extension.locale,
         timezone=extension.timezone,
-        ca_certificates=tuple(body.ca_certificates),
+        ca_certificates=body.ca_certificates,
         proxy=await body.read_proxy(caller, services, body.session_id),
         egress=read_rules(extension.egress),
         blocking=read_blocking(body.block_ads, body.optimize_bandwidth),
-        record=extension.record,
-        credential_ids=tuple(dict.fromkeys(extension.credential_ids)),
-        autofill=body.credentials
-        and Autofill(namespace=body.namespace or DEFAULT_NAMESPACE, **body.credentials.model_dump()),
+        record=extension.record if "record" in extension.model_fields_set else None,
+        timeline=extension.timeline,
+        timeline_bodies=extension.timeline_bodies,
+        video=extension.video,
+        extension_ids=await services.extensions.chosen(caller.project_id, body.extension_ids or ()),
+        credential_ids=extension.credential_ids,
+        autofill=Autofill(namespace=body.namespace or DEFAULT_NAMESPACE, **body.credentials.model_dump())
+        if body.credentials
+        else None,
     )
-    if spec.record and spec.kind is Kind.HEADFUL:
-        raise INVALID_REQUEST(f"{prefix}.record takes a headless session.", param=f"{prefix}.record")
     options = Options(
-        timeout_ms=terms.timeout_ms(_whole(body.timeout)),
+        timeout_ms=limits.timeout_ms(_whole(body.timeout)),
         inactivity_ms=_whole(body.inactivity_timeout),
         on_inactive=extension.on_inactive,
         on_crash=extension.on_crash,
         namespace=body.namespace,
         interactive=body.debug_config.interactive,
         fullscreen=body.fullscreen,
+        is_selenium=bool(body.is_selenium),
+        profile_mode=extension.profile_mode,
     )
-    return SessionRequest(
-        Face.STEEL,
+    request = SessionRequest(
+        Api.STEEL,
         spec,
         options,
         id=str(body.session_id) if body.session_id else None,
@@ -164,14 +193,14 @@ async def read_own_request(
         persist_profile=body.persist_profile,
         own_browser=True,
     )
+    check_profile_mode(request, (f"{prefix}.profileMode", "profileId or persistProfile"))
+    return request
 
 
 def _refuse_unavailable(body: CreateSession, extension: Extension, prefix: str) -> None:
     asked = {
         "solveCaptcha": body.solve_captcha,
         "extensions": body.extensions,
-        "extensionIds": body.extension_ids,
-        "isSelenium": body.is_selenium,
         "stealth": body.stealth,
         "stealthConfig.autoCaptchaSolving": body.stealth_config.auto_captcha_solving,
         "stealthConfig.humanizeInteractions": body.stealth_config.humanize_interactions,
@@ -191,16 +220,6 @@ def _kind(headless: bool | None, kind: Kind | None, prefix: str) -> Kind:
     if headless is (kind is Kind.HEADFUL):
         raise INVALID_REQUEST(f'headless contradicts {prefix}.kind "{kind}". Send one.', param="headless")
     return kind
-
-
-def _dimensions(asked: DimensionsBody | None, mobile: bool, saved: Dimensions | None) -> Dimensions:
-    if asked is None:
-        return MOBILE_DIMENSIONS if mobile else saved or DESKTOP_DIMENSIONS
-    least = MOBILE_DIMENSIONS
-    if mobile and (asked.width < least.width or asked.height < least.height):
-        message = f"dimensions must be at least {least.width}x{least.height} on a mobile device."
-        raise INVALID_REQUEST(message, param="dimensions")
-    return Dimensions(width=asked.width, height=asked.height)
 
 
 def _whole(milliseconds: float | None) -> int | None:

@@ -6,7 +6,7 @@ import json
 import time
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Path, Request, Response
+from fastapi import APIRouter, Body, Header, Path, Request, Response
 from pydantic import BaseModel
 
 from tabyard.api.auth import AnyKey
@@ -23,6 +23,12 @@ router = APIRouter(
 )
 
 Name = Annotated[str, Path(description=f"One of {', '.join(TOOLS)}.")]
+Key = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key", description="A call that repeats it gets the first answer, and does nothing."
+    ),
+]
 
 
 class ToolInfo(BaseModel):
@@ -42,17 +48,22 @@ async def run_tool(
     caller: AnyKey,
     services: Served,
     urls: Urls,
+    key: Key = None,
 ) -> Response:
     """Run a tool. `read_result` and the `list` operation need the read scope, and the rest need write."""
     began = time.monotonic()
-    result = await unless_hung_up(request, services.tools.call(caller, name, arguments, base_url=urls.base))
+    calling = services.tools.call(caller, name, arguments, base_url=urls.base, idempotency_key=key)
+    result = await unless_hung_up(request, calling)
     envelope = ToolSuccess(
         data=result.data,
         credits_used=result.credits,
         processing_time=round((time.monotonic() - began) * 1000),
         warnings=result.warnings,
     )
-    return Response(await asyncio.to_thread(_encoded, envelope), media_type="application/json")
+    headers = {"idempotent-replayed": "true"} if result.replayed else None
+    return Response(
+        await asyncio.to_thread(_encoded, envelope), headers=headers, media_type="application/json"
+    )
 
 
 @router.get("/{name}")

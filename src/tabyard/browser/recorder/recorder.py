@@ -12,11 +12,13 @@ import secrets
 from dataclasses import dataclass
 from importlib import resources
 
-from tabyard.browser.recorder.tape import Store, Tape
+from tabyard.browser.recorder.assets import remember
+from tabyard.browser.recorder.buffer import EventBuffer, Store, StoreAssets
+from tabyard.browser.recorder.loads import Loads
 from tabyard.cdp import CdpError, Channel, Json
-from tabyard.core.settings import MB
 from tabyard.core.tasks import Tasks
 from tabyard.page.context.visits import EMPTY_PATH
+from tabyard.page.logins.secrets import SECRET_FIELDS, Secrets
 from tabyard.page.tabs import Tab, Tabs, Target
 
 _WORLD = "tabyard-recorder"
@@ -25,7 +27,6 @@ _FOLLOW_SECONDS = 0.25
 _CATCH_UP_SECONDS = 1.5
 _CATCH_UP_ROUNDS = 4
 _SAVE_SECONDS = 10
-_MAX_SHEET_BYTES = 4 * MB
 
 
 @dataclass(eq=False)
@@ -34,6 +35,7 @@ class _Document:
     channel: Channel
     context_id: int
     frame_id: str
+    loads: Loads
     parent: "_Document | None" = None
     owner: str | None = None
     """The object ID of its frame element, in the parent."""
@@ -52,10 +54,9 @@ class _Document:
 
 
 class Recorder:
-    def __init__(self, tabs: Tabs, max_bytes: int) -> None:
+    def __init__(self, tabs: Tabs, max_bytes: int, known: Secrets) -> None:
         self._tabs = tabs
-        self._tape = Tape(max_bytes)
-        self.secrets = self._tape.secrets
+        self._buffer = EventBuffer(max_bytes, known)
         self._documents: dict[str, _Document] = {}
         self._parent_ids: dict[str, str] = {}
         self._shown: _Document | None = None
@@ -67,33 +68,36 @@ class Recorder:
 
     async def start(self) -> None:
         self._tabs.prepare(self._prepare)
+        self._tabs.on_gone(self._forget)
         for tab in self._tabs.all():
             await tab.channel.send("Page.getFrameTree")  # Or a navigation could overtake the scripts.
 
-    def save_to(self, store: Store) -> None:
-        self._saving.spawn(self._tape.stream(store))
+    def save_to(self, store: Store, store_assets: StoreAssets) -> None:
+        self._saving.spawn(self._buffer.stream(store, store_assets))
         self._chores.repeat(self._follow_active_tab, _FOLLOW_SECONDS)
 
-    async def stop(self) -> None:
-        """Store the last events. A page that is stuck or dead delays this for a moment at most."""
+    async def stop(self) -> str | None:
+        """Store the last events, and say what could not be. A stuck page delays this only a moment."""
         try:
             with contextlib.suppress(CdpError, TimeoutError):
                 await self._catch_up()
         finally:
             await self._chores.cancel()
-            self._tape.end()
+            self._buffer.end()
             await self._saving.drain(_SAVE_SECONDS)
+        return self._buffer.loss
 
     def _prepare(self, target: Target) -> None:
         channel, tab = target.channel, target.tab
-        if tab is None or target.type not in ("page", "iframe") or self._tape.full:
+        if tab is None or target.type not in ("page", "iframe") or self._buffer.full:
             return
         here: dict[int, _Document] = {}
+        loads = Loads(channel, self._buffer.assets)
 
         def created(event: Json) -> None:
             context = event["context"]
             if context["name"] == _WORLD:
-                document = _Document(tab, channel, context["id"], context["auxData"]["frameId"])
+                document = _Document(tab, channel, context["id"], context["auxData"]["frameId"], loads)
                 here[document.context_id] = document
 
         def called(event: Json) -> None:
@@ -108,7 +112,7 @@ class Recorder:
 
         def placed(frame: Json) -> None:
             if "parentId" in frame:
-                self._parent_ids[frame["id"]] = frame["parentId"]
+                remember(self._parent_ids, frame["id"], frame["parentId"])
 
         def detached(event: Json) -> None:
             if event.get("reason") != "swap":
@@ -123,24 +127,33 @@ class Recorder:
         )
         channel.on("Page.frameNavigated", lambda event: placed(event["frame"]))
         channel.on("Page.frameDetached", detached)
-        channel.post("Runtime.enable")
+        channel.enable("Runtime")
         channel.post("Runtime.addBinding", {"name": _BINDING, "executionContextName": _WORLD})
-        options = json.dumps({"signal": self._signal, "unseenPath": EMPTY_PATH})
+        options = json.dumps({"signal": self._signal, "unseenPath": EMPTY_PATH, "tabId": tab.id})
         for source, world in ((_hooks(), {}), (_recorder(), {"worldName": _WORLD})):
             script = {"source": f"({source})({options})", "runImmediately": True}
             channel.post("Page.addScriptToEvaluateOnNewDocument", script | world)
 
+    def _forget(self, target: Target) -> None:
+        self._documents = {
+            key: each for key, each in self._documents.items() if each.channel is not target.channel
+        }
+
     def _hear(self, document: _Document, kind: str, text: str) -> None:
         is_top = document.frame_id == document.tab.id
         self._heard += 1
-        if self._tape.full:
+        if self._buffer.full:
             document.tell("retire")
-        elif kind == "password":
-            self.secrets.notice(text)
+        elif kind == "secret":
+            self._buffer.secrets.notice(*json.loads(text))
         elif self._tabs.get(document.tab.id) is not document.tab:
             pass  # A hidden tab of the server's own.
         elif kind == "sheet":
-            self._send_sheet(document, text)
+            document.loads.read_sheet(text, functools.partial(document.tell, "sheet", text))
+        elif kind == "blocked":
+            self._buffer.assets.block(text)
+        elif kind == "picture":
+            self._hear_picture(document, text)
         elif kind == "used" and (top := self._documents.get(document.tab.id)):
             top.tell("show")
         elif kind == "ready" and not is_top:
@@ -162,7 +175,7 @@ class Recorder:
                     if document.tab is previous.tab:
                         document.tell("hide")
         if top is self._shown:
-            self._tape.write(lines)
+            self._buffer.write(lines)
 
     def _attach(self, child: _Document) -> None:
         """Have a frame send its snapshot, if its tab is the one that is shown."""
@@ -186,15 +199,13 @@ class Recorder:
     def _children(self, parent: _Document) -> list[_Document]:
         return [each for id_, each in self._documents.items() if self._parent_ids.get(id_) == parent.frame_id]
 
-    def _send_sheet(self, document: _Document, url: str) -> None:
-        """Scripts cannot read another origin's stylesheet, and a replay may not fetch it."""
-
-        def loaded(sheet: Json) -> None:
-            if not sheet["base64Encoded"] and len(sheet["content"]) <= _MAX_SHEET_BYTES:
-                document.tell("sheet", url, sheet["content"])
-
-        wanted = {"frameId": document.frame_id, "url": url}
-        document.channel.post("Page.getResourceContent", wanted, then=loaded)
+    def _hear_picture(self, document: _Document, line: str) -> None:
+        if len(line) > self._buffer.picture_room:
+            self._buffer.assets.leave_out()
+            document.tell("stopPictures")
+        else:
+            self._buffer.picture_room -= len(line)
+            self._hear(document, "events", line)
 
     async def _follow_active_tab(self) -> None:
         self._documents = {id_: each for id_, each in self._documents.items() if not each.channel.closed}
@@ -211,10 +222,11 @@ class Recorder:
     async def _catch_up(self) -> None:
         """An answer comes after the events that its document sent before, and frames answer in turn."""
         tab = self._shown.tab if self._shown else self._active or next(iter(self._tabs.all()), None)
-        if tab is None or tab.dialog or self._tape.full or not (top := self._documents.get(tab.id)):
+        if tab is None or tab.dialog or self._buffer.full or not (top := self._documents.get(tab.id)):
             return
         async with asyncio.timeout(_CATCH_UP_SECONDS):
-            await top.channel.send("Runtime.callFunctionOn", top.call("finish", self._tape.blank))
+            finish = top.call("finish", self._buffer.blank) | {"awaitPromise": True}
+            await top.channel.send("Runtime.callFunctionOn", finish)
             for _ in range(_CATCH_UP_ROUNDS if self._children(top) else 0):
                 heard = self._heard
                 for channel in [
@@ -240,5 +252,6 @@ def _recorder() -> str:
     bundle = (
         f"function loadRrweb(exports, module) {{{_script('rrweb/record.min.js')}\nreturn module.exports}}"
     )
-    ours = "\n".join(_script(f"scripts/{name}.js") for name in ("world", "passwords", "recorder"))
-    return f"({{ signal, unseenPath }}) => {{{bundle}\n{ours}\n}}"
+    parts = ("world", "passwords", "styles", "canvases", "recorder")
+    ours = "\n".join(_script(f"scripts/{name}.js") for name in parts)
+    return f"({{ signal, unseenPath, tabId }}) => {{{bundle}\n{SECRET_FIELDS}\n{ours}\n}}"

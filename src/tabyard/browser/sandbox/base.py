@@ -1,4 +1,4 @@
-"""What a browser needs from its confinement."""
+"""The interface that both kinds of sandbox implement."""
 
 import socket
 from collections.abc import Callable, Mapping
@@ -9,6 +9,11 @@ from tabyard.browser.processes import ProcessTree
 
 Spawn = Callable[[list[str], Mapping[int, socket.socket]], ProcessTree]
 """Starts a command with Chrome's environment and descriptors, and any further sockets."""
+
+
+class Redirected(Protocol):
+    async def serve_redirected(self, listener: socket.socket, dns: socket.socket) -> None:
+        """Take every connection and every lookup that is made inside a network namespace."""
 
 
 class Sandbox(Protocol):
@@ -23,5 +28,8 @@ class Sandbox(Protocol):
 
     async def devtools_socket(self) -> socket.socket:
         """A new TCP socket from which the debugging port can be reached."""
+
+    def beside(self, program: Path, traffic: Redirected) -> "Sandbox":
+        """Another of the same kind, for a program that works with Chrome and sees the same files."""
 
     async def close(self) -> None: ...

@@ -10,6 +10,7 @@ launch, so it imports next to nothing.
 import _socket
 import ctypes
 import os
+import struct
 import sys
 
 CHANNEL = 5
@@ -46,9 +47,15 @@ table inet tabyard {{
     }}
 }}
 """
+# By processor: the numbers that Linux gives to its architecture, to fsync and to fdatasync.
+_SYNC_CALLS = {"x86_64": (0xC000003E, 74, 75), "aarch64": (0xC00000B7, 82, 83)}
+_LOAD, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x15, 0x06
+_CALL_FIELD, _ARCHITECTURE_FIELD = 0, 4
+_ALLOW, _SUCCEED_UNDONE = 0x7FFF0000, 0x00050000
+_SET_SECCOMP, _FILTER = 22, 2
 
 
-def _call(function: str, *arguments: int) -> None:
+def _call(function: str, *arguments: object) -> None:
     if getattr(ctypes.CDLL(None, use_errno=True), function)(*arguments):
         raise OSError(f"{function}: {os.strerror(ctypes.get_errno())}")
 
@@ -72,6 +79,24 @@ def _has_ipv6() -> bool:
         return b"0" in os.read(os.open("/proc/sys/net/ipv6/conf/lo/disable_ipv6", os.O_RDONLY), 1)
     except OSError:
         return False
+
+
+def _skip_syncs() -> None:
+    """A new Chrome syncs its files hundreds of times, and nothing reads its folder after a power cut."""
+    if (numbers := _SYNC_CALLS.get(os.uname().machine)) is None:
+        return
+    architecture, fsync, fdatasync = numbers
+    steps = [
+        (_LOAD, 0, 0, _ARCHITECTURE_FIELD),
+        (_JUMP_IF_EQUAL, 0, 3, architecture),
+        (_LOAD, 0, 0, _CALL_FIELD),
+        (_JUMP_IF_EQUAL, 2, 0, fsync),
+        (_JUMP_IF_EQUAL, 1, 0, fdatasync),
+        (_RETURN, 0, 0, _ALLOW),
+        (_RETURN, 0, 0, _SUCCEED_UNDONE),
+    ]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+    _call("prctl", _SET_SECCOMP, _FILTER, struct.pack("HP", len(steps), ctypes.addressof(code)))
 
 
 def _devtools_sockets() -> list[int]:
@@ -109,6 +134,7 @@ def make(ip: str, nft: str, *command: str) -> None:
     dns.bind(("127.0.0.1", 53))
     handles = [os.open(f"/proc/self/ns/{name}", os.O_RDONLY) for name in ("user", "net")]
     _send([*handles, listener.fileno(), dns.fileno(), *_devtools_sockets()])
+    _skip_syncs()
     os.execv(command[0], command)
 
 

@@ -1,4 +1,4 @@
-"""What a confined browser sees of the machine, as bubblewrap's arguments."""
+"""Builds bubblewrap's arguments for the files that a confined browser may see."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -15,10 +15,9 @@ from tabyard.browser.folders import PARTS
 from tabyard.browser.processes import ProcessTree
 from tabyard.browser.programs import find_tool
 from tabyard.browser.sandbox import enter
-from tabyard.browser.sandbox.base import Spawn
+from tabyard.browser.sandbox.base import Redirected, Spawn
 from tabyard.browser.sandbox.mounts import Mounts
 from tabyard.core.tasks import Tasks
-from tabyard.egress.relay import Relay
 
 _ENTER = (sys.executable, "-I", "-S", enter.__file__)
 _PACKAGES = {"ip": "iproute2", "nft": "nftables", "bwrap": "bubblewrap"}
@@ -32,7 +31,7 @@ class NamespacesUnavailable(Exception):
 class NamespaceSandbox:
     root = Path("/")
 
-    def __init__(self, folder: Path, relay: Relay, mounts: Mounts, program: Path) -> None:
+    def __init__(self, folder: Path, relay: Redirected, mounts: Mounts, program: Path) -> None:
         self._folder = folder
         self._relay = relay
         self._mounts = mounts
@@ -67,6 +66,9 @@ class NamespaceSandbox:
             self._tasks.spawn(self._refill_ahead())
         return taken
 
+    def beside(self, program: Path, traffic: Redirected) -> "NamespaceSandbox":
+        return NamespaceSandbox(self._folder, traffic, self._mounts, program)
+
     async def close(self) -> None:
         await self._tasks.cancel()
         async with self._refilling:
@@ -89,7 +91,8 @@ class NamespaceSandbox:
                     socket.send_fds(ours, [b"."], self._handles)
                     helper = ProcessTree([*_ENTER, "join"], {}, {enter.CHANNEL: theirs})
                 try:
-                    self._reserve += await _receive_descriptors(ours)
+                    async with asyncio.timeout(_HELPER_SECONDS):
+                        self._reserve += await _receive_descriptors(ours)
                 finally:
                     await helper.destroy()
 
@@ -142,8 +145,7 @@ async def _receive_descriptors(channel: socket.socket) -> list[int]:
     readable = asyncio.Event()
     loop.add_reader(channel.fileno(), readable.set)
     try:
-        async with asyncio.timeout(_HELPER_SECONDS):
-            await readable.wait()
+        await readable.wait()
     finally:
         loop.remove_reader(channel.fileno())
     _, descriptors, _, _ = socket.recv_fds(channel, 1, 2 * enter.BATCH)

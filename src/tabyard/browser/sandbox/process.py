@@ -7,7 +7,7 @@ import socket
 import sys
 from pathlib import Path
 
-from tabyard.browser.sandbox.base import Spawn
+from tabyard.browser.sandbox.base import Redirected, Spawn
 from tabyard.core.settings import MB
 from tabyard.egress.network import Network
 from tabyard.egress.relay import Relay
@@ -32,13 +32,17 @@ def shared_memory_is_small(folder: Path = Path("/dev/shm")) -> bool:
 
 
 class ProcessSandbox:
-    def __init__(self, folder: Path, relay: Relay, network: Network) -> None:
+    def __init__(self, folder: Path, relay: Relay | None, network: Network) -> None:
+        """Without a relay, it is for a program other than Chrome."""
         self.root = folder
         self._relay = relay
         self._network = network
         self._closed_ports = contextlib.ExitStack()
 
     async def start(self, command: list[str], spawn: Spawn) -> None:
+        if self._relay is None:
+            spawn(command, {})
+            return
         flags = [f"--proxy-server={await self._relay.serve_proxy()}", *_NO_WAY_ROUND]
         if os.geteuid() == 0:
             flags.append("--no-sandbox")  # Chrome refuses to start as root with it on.
@@ -51,6 +55,9 @@ class ProcessSandbox:
 
     async def devtools_socket(self) -> socket.socket:
         return socket.socket()
+
+    def beside(self, program: Path, traffic: Redirected) -> "ProcessSandbox":
+        return ProcessSandbox(self.root, None, self._network)
 
     async def close(self) -> None:
         self._closed_ports.close()

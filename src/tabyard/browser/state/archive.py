@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import stat
 import tarfile
 from collections.abc import Iterator
@@ -9,10 +10,12 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from tabyard.browser.guarded_folder import GuardedFolder
+from tabyard.core.progress import progressed
 from tabyard.core.user_data import PROFILE, SITE_DATABASES, is_kept
 from tabyard.store.archives import MAX_EXPANSION, MAX_FILES, too_large
 
 _USER_DATA = PurePosixPath("profile")
+_ORIGIN_FOLDER = re.compile(r"(https?)_([\w.-]+)_(\d+)(\.indexeddb\.leveldb)?")
 Fingerprint = frozenset[tuple[PurePosixPath, int, int]]
 
 
@@ -24,6 +27,13 @@ def fingerprint(folder: Path) -> Fingerprint:
         # Chrome notes each use of a database in these.
         if not path.name.startswith(("QuotaManager", "LOG"))
     )
+
+
+def origins_with_databases(folder: Path) -> set[str]:
+    """Chrome names a folder after each origin that has IndexedDB, with 0 for the usual port."""
+    entries = (folder / _USER_DATA / PROFILE / "IndexedDB").glob("*")
+    names = filter(None, (_ORIGIN_FOLDER.fullmatch(entry.name) for entry in entries))
+    return {f"{name[1]}://{name[2]}:{name[3]}".removesuffix(":0") for name in names}
 
 
 def pack(folder: Path, target: IO[bytes], *, user_data: bool, max_bytes: int) -> None:
@@ -39,18 +49,23 @@ def pack(folder: Path, target: IO[bytes], *, user_data: bool, max_bytes: int) ->
             entry.size, entry.mtime = found.st_size, found.st_mtime
             with guarded.open(_USER_DATA / path) as file:
                 tar.addfile(entry, file)
+            progressed()
 
 
-def unpack(source: IO[bytes], folder: Path) -> None:
-    """For a browser that has shown no page yet, and so can have laid no link in the way."""
+def unpack(source: IO[bytes], folder: Path, *, cookies: bool = True) -> None:
+    """Unpacks an archive into a browser's folder.
+
+    It is for a browser that has shown no page yet, and so can have laid no link in the way.
+    """
     with tarfile.open(fileobj=source, mode="r:") as tar:
         for entry in tar:
             path = PurePosixPath(entry.name)
-            if entry.isreg() and ".." not in path.parts and is_kept(path, cookies=True):
+            if entry.isreg() and ".." not in path.parts and is_kept(path, cookies=cookies):
                 target = folder / _USER_DATA / path
                 target.parent.mkdir(parents=True, exist_ok=True)
                 tar.makefile(entry, str(target))
                 os.utime(target, (entry.mtime, entry.mtime))
+                progressed()
 
 
 def _kept_files(folder: Path, *, user_data: bool) -> Iterator[tuple[PurePosixPath, os.stat_result]]:

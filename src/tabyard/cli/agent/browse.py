@@ -11,11 +11,11 @@ import typer
 
 from tabyard.api.mcp.text import failure
 from tabyard.cli.agent.steps import Step, read_steps
-from tabyard.cli.agent.toolbox import AllowPrivate, Toolbox
+from tabyard.cli.agent.toolbox import AllowFolder, AllowPrivate, Reply, Toolbox
 from tabyard.cli.agent.transcript import save_pictures, show_content, show_reply
 from tabyard.cli.groups import new_command
-from tabyard.cli.output import Mistake, show_json
-from tabyard.cli.remote import AsJson, Project, given
+from tabyard.cli.output import Mistake, note, show_json
+from tabyard.cli.remote import AsJson, NoTimeline, Project, Record, Shared, TimelineBodies, Video, given
 from tabyard.client import ApiError
 from tabyard.tools.requests import ContentFormat
 
@@ -23,7 +23,6 @@ app = new_command("browse")
 
 _FORMATS = get_args(ContentFormat)
 _WHOLE = {"max_inline_chars": 10_000_000}  # A handle to the rest would be of no use once the command ends.
-Reply = tuple[dict[str, Any], list[str]]
 
 
 @app.command()
@@ -44,9 +43,15 @@ def browse(
         typer.Option("--name", metavar="NAME", help="Use a named browser, which keeps its logins."),
     ] = None,
     profile: Annotated[str | None, typer.Option(metavar="ID", help="Start from a saved profile.")] = None,
+    shared: Shared = False,
+    record: Record = None,
+    no_timeline: NoTimeline = False,
+    timeline_bodies: TimelineBodies = False,
+    video: Video = False,
     ignore_robots: Annotated[bool, typer.Option("--ignore-robots", help="Do not check robots.txt.")] = False,
     screenshots: Annotated[Path, typer.Option(metavar="DIR", help="Where screenshots are saved.")] = Path(),
     allow_private: AllowPrivate = None,
+    allow_folder: AllowFolder = None,
     project: Project = None,
     as_json: AsJson = False,
 ) -> None:
@@ -58,8 +63,15 @@ def browse(
     if unknown := [each for each in wanted if each not in _FORMATS]:
         raise Mistake(f"--format {unknown[0]!r} is not one of {', '.join(_FORMATS)}.")
     listed = read_steps(steps) if steps is not None else []
+    kept = given(
+        profile_mode="shared" if shared else None,
+        record=record,
+        timeline=False if no_timeline else None,
+        timeline_bodies=timeline_bodies or None,
+        video=video or None,
+    )
     plan: dict[str, Step] = {
-        "Opening the page": given(operation="open", url=url, name=name, profile_id=profile),
+        "Opening the page": given(operation="open", url=url, name=name, profile_id=profile, **kept),
         "The first snapshot": {"operation": "snapshot"},
         **{f"Step {number}": step for number, step in enumerate(listed, 1)},
     }
@@ -70,7 +82,7 @@ def browse(
     replies, problems = [], []
     with (
         _unwinding_when_terminated(),
-        Toolbox(allow_private, project) as toolbox,
+        Toolbox(allow_private, project, allow_folder) as toolbox,
         contextlib.closing(_run(toolbox, plan, ignore_robots)) as run,
     ):
         for (label, step), (data, warnings) in zip(plan.items(), run, strict=False):
@@ -82,8 +94,10 @@ def browse(
             if step is final:
                 show_content(data, warnings)
             elif step["operation"] != "open" or warnings:
-                show_reply(data, warnings, aside=reading)
+                show_reply(data, warnings, step, aside=reading)
             save_pictures(data, screenshots)
+    if (record or video) and "sessionId" in replies[0]:
+        note(f"The recorded session is {replies[0]['sessionId']}.")
     if as_json:
         show_json({"success": not problems, "replies": replies})
     if problems:

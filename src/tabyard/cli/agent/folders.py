@@ -1,4 +1,4 @@
-"""Data folders for private servers. A run takes the first free one, so a lone run finds what it left."""
+"""Picks a data folder for a private server: the first free one, so that a lone run finds what it left."""
 
 import contextlib
 import fcntl

@@ -1,4 +1,4 @@
-"""A server of one command's own, which starts when it is first needed and ends with the command."""
+"""Runs a private server for one command. It starts when it is first needed and ends with the command."""
 
 import contextlib
 import os
@@ -31,7 +31,7 @@ class PrivateServer:
         self._running: tuple[subprocess.Popen[bytes], str, str] | None = None
 
     def reach(self) -> tuple[str, str]:
-        """Its URL and key. A server that has died is replaced."""
+        """Starts the server if need be. Answers its URL and key. A server that has died is replaced."""
         with self._turn:
             if self._running is None or self._running[0].poll() is not None:
                 self.close()

@@ -1,4 +1,4 @@
-"""`tabyard skill`."""
+"""`tabyard skill`: prints the skill file that teaches an agent the tools."""
 
 from importlib.resources import files
 

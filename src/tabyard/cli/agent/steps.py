@@ -5,18 +5,19 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from tabyard.cli.agent.toolbox import without_save_to
 from tabyard.cli.output import Mistake
 from tabyard.core.errors import TabyardError
 from tabyard.tools.requests import SessionCall, parse
 
 Step = dict[str, Any]
 
-_OPERATIONS = ("snapshot", "act", "read", "screenshot")
+_OPERATIONS = ("snapshot", "act", "read", "screenshot", "timeline", "download")
 _EXAMPLE = '[{"operation": "act", "actions": [{"type": "click", "selector": "@e1"}]}]'
 
 
 def read_steps(source: str) -> list[Step]:
-    """`source` is a path, or - for standard input."""
+    """Reads and checks a file of steps. `source` is a path, or - for standard input."""
     name = "Standard input" if source == "-" else source
     try:
         # Given bytes, the parser itself tells UTF-8 from UTF-16, with or without a byte order mark.
@@ -61,7 +62,7 @@ def _checked(step: object, where: str) -> Step:
     if step.get("operation") not in _OPERATIONS:
         raise Mistake(f"{where} needs an action's type, or one of the operations {', '.join(_OPERATIONS)}.")
     try:
-        call = parse(SessionCall, step)
+        call = parse(SessionCall, without_save_to(step) if step["operation"] == "download" else step)
     except TabyardError as error:
         raise Mistake(f"{where}: {error.message}") from None
     if call.session_id is not None:

@@ -1,4 +1,4 @@
-"""`tabyard serve`, for as long as its standard input is open.
+"""Runs `tabyard serve` as a child process that stops when its standard input closes.
 
 The parent holds the other end, which the system closes however the parent dies.
 """

@@ -1,4 +1,4 @@
-"""Shows what `tabyard browse` is answered."""
+"""Prints the answers that `tabyard browse` gets, and saves their pictures."""
 
 import base64
 import itertools
@@ -20,14 +20,17 @@ def harmless(text: str) -> str:
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
 
 
-def show_reply(data: Data, warnings: list[str], *, aside: bool) -> None:
+def show_reply(data: Data, warnings: list[str], step: Data, *, aside: bool) -> None:
     # The session is gone by the time anyone could use its ID.
-    text = as_text({name: value for name, value in data.items() if name != "sessionId"}, warnings)
+    text = as_text({name: value for name, value in data.items() if name != "sessionId"}, warnings, step)
     print(harmless(text), end="\n\n", file=sys.stderr if aside else sys.stdout, flush=True)
 
 
 def show_content(data: Data, warnings: list[str]) -> None:
-    """One format alone is printed bare, so that the output is a file of that kind."""
+    """Prints a page's content.
+
+    One format alone is printed bare, so that the output is a file of that kind.
+    """
     for warning in warnings:
         note(f"Warning: {warning}")
     content: dict[str, Any] = data.get("content") or {}
@@ -35,7 +38,7 @@ def show_content(data: Data, warnings: list[str]) -> None:
         [only] = content.values()
         print(harmless(only) if isinstance(only, str) else json.dumps(only, indent=2))
     else:
-        show_reply(data, [], aside=False)
+        show_reply(data, [], {}, aside=False)
 
 
 def save_pictures(data: Data, folder: Path) -> None:

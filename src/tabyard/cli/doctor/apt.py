@@ -1,4 +1,4 @@
-"""Installing packages on Debian and Ubuntu."""
+"""Installs missing packages on Debian and Ubuntu."""
 
 import os
 import shutil

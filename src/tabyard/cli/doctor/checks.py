@@ -1,58 +1,77 @@
-"""What browsers need of a machine, and how to mend each lack."""
+"""Checks that this machine has what browsers need, and says how to mend each lack."""
 
 import asyncio
-import contextlib
 import platform
 import shutil
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from tabyard.browser.launcher import namespace_problem
+from tabyard.browser.launcher import may_fall_back, namespace_problem
 from tabyard.browser.memory import memory_guard
 from tabyard.browser.programs import find_program, find_tool
+from tabyard.browser.requirements import namespace_advice, version_problem
 from tabyard.browser.sandbox.process import shared_memory_is_small
+from tabyard.browser.video.encoder import Encoder
+from tabyard.cli.doctor.finding import Finding
+from tabyard.cli.doctor.sandbox import check_sandbox
 from tabyard.core.settings import MB, Isolation, Settings
 from tabyard.core.spec import Kind
 
 GOOGLE_CHROME = "google-chrome-stable"
 
-_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _NAMESPACE_TOOLS = {"bwrap": "bubblewrap", "ip": "iproute2", "nft": "nftables"}
+_SCRIPTS = {
+    "Arabic": "ar",
+    "Armenian": "hy",
+    "Bengali": "bn",
+    "Burmese": "my",
+    "Devanagari": "hi",
+    "Ethiopic": "am",
+    "Georgian": "ka",
+    "Gujarati": "gu",
+    "Gurmukhi": "pa",
+    "Hebrew": "he",
+    "Kannada": "kn",
+    "Khmer": "km",
+    "Lao": "lo",
+    "Malayalam": "ml",
+    "Odia": "or",
+    "Sinhala": "si",
+    "Tamil": "ta",
+    "Telugu": "te",
+    "Thai": "th",
+}
+# For each package, what fontconfig must find for each script.
 _FONTS = (
-    ("Latin fonts", ":lang=en", "fonts-liberation"),
-    ("CJK fonts", ":lang=zh-cn:lang=ja:lang=ko", "fonts-noto-cjk"),
-    ("Emoji fonts", ":charset=1f600:color=true", "fonts-noto-color-emoji"),
+    ("Latin fonts", {"Latin": ":lang=en", "Cyrillic": ":lang=ru", "Greek": ":lang=el"}, "fonts-liberation"),
+    ("CJK fonts", {"Chinese": ":lang=zh-cn", "Japanese": ":lang=ja", "Korean": ":lang=ko"}, "fonts-noto-cjk"),
+    ("Other scripts", {name: f":lang={code}" for name, code in _SCRIPTS.items()}, "fonts-noto-core"),
+    ("Emoji fonts", {"emoji": ":charset=1f600:color=true"}, "fonts-noto-color-emoji"),
 )
 _LEAST_DISK_MB = 1024
 _ANSWER_SECONDS = 30
 
 
-@dataclass(frozen=True)
-class Finding:
-    name: str
-    status: Literal["ok", "warning", "failed"]
-    """Only what leaves the server unable to make a session is `failed`."""
-    detail: str
-    advice: str | None = None
-    packages: tuple[str, ...] = ()
-
-
 def examine(settings: Settings) -> list[Finding]:
-    findings = [check_chrome(settings), check_shell(settings)]
+    findings = [check_chrome(settings), check_shell(settings), check_ffmpeg(settings)]
     if sys.platform == "linux":
         findings += [
             *(check_font(*font) for font in _FONTS),
             _check_tool("Xvfb", "xvfb", "Sessions with headless: false are refused."),
             _check_tool("certutil", "libnss3-tools", "Sessions with caCertificates are refused."),
+            _check_tool(
+                "chromedriver", "chromium-driver", "Selenium is refused.", is_packaged=not _is_ubuntu()
+            ),
             _check_shared_memory(),
         ]
+    findings.append(check_namespaces(settings))
+    if all(finding.status != "failed" for finding in findings):
+        findings.append(asyncio.run(check_sandbox(settings)))
     return [
         *findings,
-        check_namespaces(settings),
         check_disk("Data folder", settings.data_dir, "--data-dir"),
         check_disk("Browser folders", Path(tempfile.gettempdir()), "TMPDIR"),
         _check_memory_guard(settings),
@@ -85,12 +104,25 @@ def check_shell(settings: Settings) -> Finding:
     return Finding(name, "warning", detail, advice, () if _is_ubuntu() else ("chromium-headless-shell",))
 
 
-def check_font(name: str, pattern: str, package: str) -> Finding:
+def check_ffmpeg(settings: Settings) -> Finding:
+    encoder = Encoder(settings)
+    if problem := asyncio.run(encoder.problem()):
+        detail = f"{problem} It is optional: only sessions with video are refused."
+        if settings.ffmpeg or find_tool(encoder.program):
+            return Finding("ffmpeg", "warning", detail, "Name a build that has libx264 with --ffmpeg.")
+        return Finding("ffmpeg", "warning", detail, packages=("ffmpeg",))
+    return Finding("ffmpeg", "ok", f"{find_tool(encoder.program)}, which only video needs")
+
+
+def check_font(name: str, patterns: dict[str, str], package: str) -> Finding:
     lister = find_tool("fc-list")
-    if lister and (families := _output(lister, "--format", r"%{family[0]}\n", pattern)):
-        return Finding(name, "ok", min(families.splitlines()))
-    packages = (package,) if lister else ("fontconfig", package)
-    return Finding(name, "warning", "None found. Such text is drawn as empty boxes.", packages=packages)
+    missing = [
+        each for each, pattern in patterns.items() if not (lister and _output(lister, pattern, "family"))
+    ]
+    if not missing:
+        return Finding(name, "ok", ", ".join(patterns))
+    detail = f"None found for {', '.join(missing)}. Such text is drawn as empty boxes."
+    return Finding(name, "warning", detail, packages=(package,) if lister else ("fontconfig", package))
 
 
 def check_namespaces(settings: Settings) -> Finding:
@@ -103,26 +135,10 @@ def check_namespaces(settings: Settings) -> Finding:
     missing = tuple(package for tool, package in _NAMESPACE_TOOLS.items() if not find_tool(tool))
     return Finding(
         name,
-        "failed" if settings.isolation is Isolation.NAMESPACE else "warning",
+        "warning" if may_fall_back(settings) else "failed",
         f"Only process isolation works, which lets a key's holder read this user's files: {problem}.",
-        None if missing and sys.platform == "linux" else _namespace_advice(),
+        None if missing and sys.platform == "linux" else namespace_advice(),
         missing,
-    )
-
-
-def _namespace_advice() -> str:
-    if sys.platform != "linux":
-        return "Serve from Linux if you do not trust everyone who holds a key."
-    with contextlib.suppress(OSError):
-        if _APPARMOR_SWITCH.read_text().strip() == "1":
-            return (
-                "AppArmor restricts user namespaces. To lift that for every program on this machine, run "
-                "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`, and keep it in /etc/sysctl.d."
-            )
-    return (
-        "Set the sysctl user.max_user_namespaces above 0 and, if it exists, "
-        "kernel.unprivileged_userns_clone to 1. A container's seccomp and AppArmor profiles must allow "
-        "unshare and mount."
     )
 
 
@@ -155,14 +171,17 @@ def _check_memory_guard(settings: Settings) -> Finding:
     return Finding("Memory guard", "ok", detail, advice if could_be_better else None)
 
 
-def _check_tool(name: str, package: str, consequence: str) -> Finding:
+def _check_tool(name: str, package: str, consequence: str, *, is_packaged: bool = True) -> Finding:
     if found := find_tool(name):
         return Finding(name, "ok", str(found))
-    return Finding(name, "warning", f"Not installed. {consequence}", packages=(package,))
+    advice = None if is_packaged else f"Put the {name} of your Chrome's version on PATH."
+    return Finding(name, "warning", f"Not installed. {consequence}", advice, (package,) * is_packaged)
 
 
 def _check_runs(name: str, program: Path, flag: str, otherwise: Literal["warning", "failed"]) -> Finding:
     if version := _output(program, "--version"):
+        if problem := version_problem(version):
+            return Finding(name, otherwise, problem, f"Update {program}, or name another with {flag}.")
         return Finding(name, "ok", f"{version} at {program}")
     advice = f"Run it yourself to see why. Reinstall it, or name another with {flag}."
     return Finding(name, otherwise, f"{program} does not answer to --version.", advice)

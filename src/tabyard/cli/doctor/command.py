@@ -1,4 +1,4 @@
-"""The command: examine, install if asked, and report."""
+"""`tabyard doctor`: runs the checks, installs packages if asked, and reports."""
 
 from dataclasses import asdict
 from typing import Annotated, Any
@@ -6,7 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from tabyard.cli.doctor import apt
-from tabyard.cli.doctor.checks import Finding, examine
+from tabyard.cli.doctor.checks import examine
+from tabyard.cli.doctor.finding import Finding
+from tabyard.cli.doctor.limits import check_limits
 from tabyard.cli.flags import load_settings, with_setting_flags
 from tabyard.cli.groups import new_command
 from tabyard.cli.output import Mistake, complain, say, show_json
@@ -27,14 +29,15 @@ def doctor(
     It takes serve's flags and variables, and exits with 1 if such a server could make no session.
     """
     settings = load_settings(flags)
-    findings = examine(settings)
+    limits = check_limits(settings)
+    findings = examine(settings) + limits
     missing = list(dict.fromkeys(package for finding in findings for package in finding.packages))
     if fix and missing and apt.is_available():
         try:
             apt.install(missing)
         except Mistake as failure:
             complain(str(failure))
-        findings = examine(settings)
+        findings = examine(settings) + limits
     shown = [finding for finding in findings if not (quiet and finding.status == "ok")]
     if as_json:
         show_json([asdict(finding) for finding in shown])

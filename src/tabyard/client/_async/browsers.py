@@ -9,11 +9,13 @@ from tabyard.client.types import (
     BrowserChanges,
     BrowserInfo,
     BrowserSessionCall,
+    ErasedSession,
     NewBrowser,
     ReadResultCall,
     ScrapeCall,
     ScrapeWithActionsCall,
     ToolResult,
+    VideoDetails,
 )
 
 
@@ -48,8 +50,8 @@ class AsyncBrowser(dict[str, Any]):
     async def rotate_url(self) -> Self:
         return await self._renew("POST", "/rotate-url")
 
-    async def stop(self) -> Self:
-        return await self._renew("DELETE")
+    async def stop(self, *, save_profile: bool = True) -> Self:
+        return await self._renew("DELETE", _saving(save_profile))
 
     async def _renew(self, method: str, action: str = "") -> Self:
         self.update(await self._link.call(method, _path(self["id"]) + action))
@@ -82,8 +84,19 @@ class AsyncBrowsers:
     async def update(self, browser: str, changes: BrowserChanges) -> AsyncBrowser:
         return AsyncBrowser(self._link, await self._link.call("PATCH", _path(browser), changes))
 
-    async def stop(self, browser: str) -> AsyncBrowser:
-        return AsyncBrowser(self._link, await self._link.call("DELETE", _path(browser)))
+    async def stop(self, browser: str, *, save_profile: bool = True) -> AsyncBrowser:
+        return AsyncBrowser(
+            self._link, await self._link.call("DELETE", _path(browser) + _saving(save_profile))
+        )
+
+    async def erase(self, session_id: str) -> ErasedSession:
+        """Deletes an ended session with all that it left. It has no name by then, so give its ID."""
+        return cast(ErasedSession, await self._link.call("DELETE", f"/v1/sessions/{segment(session_id)}"))
+
+    async def video(self, browser: str) -> VideoDetails:
+        """For a browser that was made with `video`. Its `url` is the MP4, and needs no key."""
+        path = f"/v1/sessions/{(await self.get(browser))['id']}/video-details"
+        return cast(VideoDetails, await self._link.call("GET", path))
 
     async def list(
         self,
@@ -106,20 +119,36 @@ class AsyncTools:
     def __init__(self, link: AsyncLink) -> None:
         self._link = link
 
-    async def call(self, tool: str, arguments: Mapping[str, Any]) -> ToolResult:
-        return cast(ToolResult, await self._link.call("POST", f"/api/v1/tools/{segment(tool)}", arguments))
+    async def call(
+        self, tool: str, arguments: Mapping[str, Any], *, idempotency_key: str | None = None
+    ) -> ToolResult:
+        """With a key the server acts at most once, so a call that got no answer is sent again."""
+        path = f"/api/v1/tools/{segment(tool)}"
+        return cast(ToolResult, await self._link.call("POST", path, arguments, None, idempotency_key))
 
-    async def browser_session(self, **arguments: Unpack[BrowserSessionCall]) -> ToolResult:
-        return await self.call("browser_session", arguments)
+    async def browser_session(
+        self, *, idempotency_key: str | None = None, **arguments: Unpack[BrowserSessionCall]
+    ) -> ToolResult:
+        return await self.call("browser_session", arguments, idempotency_key=idempotency_key)
 
-    async def scrape(self, **arguments: Unpack[ScrapeCall]) -> ToolResult:
-        return await self.call("scrape", arguments)
+    async def scrape(
+        self, *, idempotency_key: str | None = None, **arguments: Unpack[ScrapeCall]
+    ) -> ToolResult:
+        return await self.call("scrape", arguments, idempotency_key=idempotency_key)
 
-    async def scrape_with_actions(self, **arguments: Unpack[ScrapeWithActionsCall]) -> ToolResult:
-        return await self.call("scrape_with_actions", arguments)
+    async def scrape_with_actions(
+        self, *, idempotency_key: str | None = None, **arguments: Unpack[ScrapeWithActionsCall]
+    ) -> ToolResult:
+        return await self.call("scrape_with_actions", arguments, idempotency_key=idempotency_key)
 
-    async def read_result(self, **arguments: Unpack[ReadResultCall]) -> ToolResult:
-        return await self.call("read_result", arguments)
+    async def read_result(
+        self, *, idempotency_key: str | None = None, **arguments: Unpack[ReadResultCall]
+    ) -> ToolResult:
+        return await self.call("read_result", arguments, idempotency_key=idempotency_key)
+
+
+def _saving(save_profile: bool) -> str:
+    return "" if save_profile else "?save_profile=false"
 
 
 def _path(browser: str) -> str:

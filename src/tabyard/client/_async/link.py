@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx2
 
-from tabyard.client._wire import answer_of, pause_before_retry, refusal, request_options, silence
+from tabyard.client._wire import answer_of, backoff, pause_before_retry, refusal, request_options, silence
 
 
 class AsyncLink:
@@ -23,18 +23,39 @@ class AsyncLink:
         path: str,
         body: Mapping[str, Any] | None = None,
         query: Mapping[str, Any] | None = None,
+        idempotency_key: str | None = None,
     ) -> Any:
-        """Only a refusal is repeated. A request that got no answer may have been carried out."""
+        return answer_of(self.url, await self._send(method, path, body, query, idempotency_key))
+
+    async def text(self, path: str, query: Mapping[str, Any]) -> str:
+        response = await self._send("GET", path, None, query, None)
+        if not response.is_success:
+            raise refusal(self.url, response)
+        return response.text
+
+    async def _send(
+        self,
+        method: str,
+        path: str,
+        body: Mapping[str, Any] | None,
+        query: Mapping[str, Any] | None,
+        idempotency_key: str | None,
+    ) -> httpx2.Response:
+        """A request that got no answer may have been carried out, so it is repeated only with a key."""
+        options = request_options(query, body, idempotency_key)
         for attempt in itertools.count():
             try:
-                response = await self.http.request(method, path, **request_options(query, body))
+                response = await self.http.request(method, path, **options)
             except httpx2.RequestError as error:
-                raise silence(self.url, error) from error
+                if idempotency_key is None or attempt >= self.max_retries:
+                    raise silence(self.url, error) from error
+                await sleep(backoff(attempt))
+                continue
             pause = pause_before_retry(self.url, response, attempt)
             if pause is None or attempt >= self.max_retries:
                 break
             await sleep(pause)
-        return answer_of(self.url, response)
+        return response
 
     async def every(self, path: str, query: Mapping[str, Any]) -> AsyncGenerator[Any, None]:
         """The items of a list, whose pages are fetched as they are reached."""

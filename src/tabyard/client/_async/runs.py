@@ -8,7 +8,7 @@ from typing import Any, Unpack, cast
 from tabyard.client._async import called
 from tabyard.client._async.link import AsyncLink
 from tabyard.client._wire import ApiError, segment
-from tabyard.client.types import Run, RunHandoff, RunOptions, RunStep
+from tabyard.client.types import Run, RunAgain, RunHandoff, RunOptions, RunStep
 
 _ENDED = ("completed", "failed", "cancelled")
 _RECONNECT_PAUSES = (0.1, 0.5, 1, 2, 4, 8)
@@ -27,6 +27,14 @@ class AsyncRuns:
 
     async def cancel(self, run_id: str) -> Run:
         return cast(Run, await self._link.call("POST", f"{_path(run_id)}/cancel"))
+
+    async def retry(self, run_id: str, **limits: Unpack[RunAgain]) -> Run:
+        """Starts an ended run's task afresh, and returns the new run at once."""
+        return cast(Run, await self._link.call("POST", f"{_path(run_id)}/retry", {**limits}))
+
+    async def continue_(self, run_id: str, **limits: Unpack[RunAgain]) -> Run:
+        """Takes up an ended run's task in the same browser, and returns the new run at once."""
+        return cast(Run, await self._link.call("POST", f"{_path(run_id)}/continue", {**limits}))
 
     async def steps(self, run_id: str) -> list[RunStep]:
         return cast(list[RunStep], (await self._link.call("GET", f"{_path(run_id)}/steps"))["data"])

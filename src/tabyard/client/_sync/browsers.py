@@ -10,11 +10,13 @@ from tabyard.client.types import (
     BrowserChanges,
     BrowserInfo,
     BrowserSessionCall,
+    ErasedSession,
     NewBrowser,
     ReadResultCall,
     ScrapeCall,
     ScrapeWithActionsCall,
     ToolResult,
+    VideoDetails,
 )
 
 
@@ -49,8 +51,8 @@ class Browser(dict[str, Any]):
     def rotate_url(self) -> Self:
         return self._renew("POST", "/rotate-url")
 
-    def stop(self) -> Self:
-        return self._renew("DELETE")
+    def stop(self, *, save_profile: bool = True) -> Self:
+        return self._renew("DELETE", _saving(save_profile))
 
     def _renew(self, method: str, action: str = "") -> Self:
         self.update(self._link.call(method, _path(self["id"]) + action))
@@ -83,8 +85,17 @@ class Browsers:
     def update(self, browser: str, changes: BrowserChanges) -> Browser:
         return Browser(self._link, self._link.call("PATCH", _path(browser), changes))
 
-    def stop(self, browser: str) -> Browser:
-        return Browser(self._link, self._link.call("DELETE", _path(browser)))
+    def stop(self, browser: str, *, save_profile: bool = True) -> Browser:
+        return Browser(self._link, self._link.call("DELETE", _path(browser) + _saving(save_profile)))
+
+    def erase(self, session_id: str) -> ErasedSession:
+        """Deletes an ended session with all that it left. It has no name by then, so give its ID."""
+        return cast(ErasedSession, self._link.call("DELETE", f"/v1/sessions/{segment(session_id)}"))
+
+    def video(self, browser: str) -> VideoDetails:
+        """For a browser that was made with `video`. Its `url` is the MP4, and needs no key."""
+        path = f"/v1/sessions/{(self.get(browser))['id']}/video-details"
+        return cast(VideoDetails, self._link.call("GET", path))
 
     def list(
         self,
@@ -107,20 +118,34 @@ class Tools:
     def __init__(self, link: Link) -> None:
         self._link = link
 
-    def call(self, tool: str, arguments: Mapping[str, Any]) -> ToolResult:
-        return cast(ToolResult, self._link.call("POST", f"/api/v1/tools/{segment(tool)}", arguments))
+    def call(
+        self, tool: str, arguments: Mapping[str, Any], *, idempotency_key: str | None = None
+    ) -> ToolResult:
+        """With a key the server acts at most once, so a call that got no answer is sent again."""
+        path = f"/api/v1/tools/{segment(tool)}"
+        return cast(ToolResult, self._link.call("POST", path, arguments, None, idempotency_key))
 
-    def browser_session(self, **arguments: Unpack[BrowserSessionCall]) -> ToolResult:
-        return self.call("browser_session", arguments)
+    def browser_session(
+        self, *, idempotency_key: str | None = None, **arguments: Unpack[BrowserSessionCall]
+    ) -> ToolResult:
+        return self.call("browser_session", arguments, idempotency_key=idempotency_key)
 
-    def scrape(self, **arguments: Unpack[ScrapeCall]) -> ToolResult:
-        return self.call("scrape", arguments)
+    def scrape(self, *, idempotency_key: str | None = None, **arguments: Unpack[ScrapeCall]) -> ToolResult:
+        return self.call("scrape", arguments, idempotency_key=idempotency_key)
 
-    def scrape_with_actions(self, **arguments: Unpack[ScrapeWithActionsCall]) -> ToolResult:
-        return self.call("scrape_with_actions", arguments)
+    def scrape_with_actions(
+        self, *, idempotency_key: str | None = None, **arguments: Unpack[ScrapeWithActionsCall]
+    ) -> ToolResult:
+        return self.call("scrape_with_actions", arguments, idempotency_key=idempotency_key)
 
-    def read_result(self, **arguments: Unpack[ReadResultCall]) -> ToolResult:
-        return self.call("read_result", arguments)
+    def read_result(
+        self, *, idempotency_key: str | None = None, **arguments: Unpack[ReadResultCall]
+    ) -> ToolResult:
+        return self.call("read_result", arguments, idempotency_key=idempotency_key)
+
+
+def _saving(save_profile: bool) -> str:
+    return "" if save_profile else "?save_profile=false"
 
 
 def _path(browser: str) -> str:

@@ -1,6 +1,7 @@
 # scripts/clients writes this file from _async/identities.py.
 """Profiles and credentials."""
 
+from collections.abc import Sequence
 from typing import Literal, cast
 
 from tabyard.client._sync.link import Link
@@ -12,6 +13,8 @@ from tabyard.client.types import (
     NewProfile,
     Profile,
     ProfileChanges,
+    ProfileSession,
+    ProfileVersion,
 )
 
 
@@ -30,13 +33,36 @@ class Profiles:
     def update(self, profile_id: str, changes: ProfileChanges) -> Profile:
         return cast(Profile, self._link.call("PATCH", _path(profile_id), changes))
 
-    def import_state(self, profile_id: str, state: Json, *, revision: int | None = None) -> Profile:
-        """Replaces what is saved with a Playwright storage state."""
+    def import_state(
+        self, profile_id: str, state: Json | list[Json] | str, *, revision: int | None = None
+    ) -> Profile:
+        """Replaces what is saved with a storage state, a list of cookies, or a login file's text."""
         return self._change("POST", profile_id, "/import", revision, state=state)
 
     def save(self, profile_id: str, browser_id: str, *, revision: int | None = None) -> Profile:
         """Captures the login from the browser that holds the profile, which goes on running."""
         return self._change("POST", profile_id, "/save", revision, browser_id=browser_id)
+
+    def add_origins(self, profile_id: str, origins: Sequence[str]) -> Profile:
+        """Widens a site profile's scope, even while browsers use it."""
+        return cast(Profile, self._link.call("POST", f"{_path(profile_id)}/origins", {"origins": origins}))
+
+    def sessions(self, profile_id: str) -> list[ProfileSession]:
+        """Those that use the profile."""
+        return cast(
+            list[ProfileSession], (self._link.call("GET", f"{_path(profile_id)}/sessions"))["sessions"]
+        )
+
+    def versions(self, profile_id: str) -> list[ProfileVersion]:
+        """The states that it had before, newest first."""
+        return cast(
+            list[ProfileVersion], (self._link.call("GET", f"{_path(profile_id)}/versions"))["versions"]
+        )
+
+    def restore(self, profile_id: str, number: int, *, revision: int | None = None) -> Profile:
+        """Goes back to a version, in the browsers that share the profile too, from any revision."""
+        path = f"{_path(profile_id)}/versions/{number:d}/restore"
+        return cast(Profile, self._link.call("POST", path, {"revision": revision}))
 
     def delete(self, profile_id: str, *, revision: int | None = None) -> None:
         self._change("DELETE", profile_id, "", revision)

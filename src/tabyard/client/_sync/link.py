@@ -9,7 +9,7 @@ from typing import Any
 
 import httpx2
 
-from tabyard.client._wire import answer_of, pause_before_retry, refusal, request_options, silence
+from tabyard.client._wire import answer_of, backoff, pause_before_retry, refusal, request_options, silence
 
 
 class Link:
@@ -24,18 +24,39 @@ class Link:
         path: str,
         body: Mapping[str, Any] | None = None,
         query: Mapping[str, Any] | None = None,
+        idempotency_key: str | None = None,
     ) -> Any:
-        """Only a refusal is repeated. A request that got no answer may have been carried out."""
+        return answer_of(self.url, self._send(method, path, body, query, idempotency_key))
+
+    def text(self, path: str, query: Mapping[str, Any]) -> str:
+        response = self._send("GET", path, None, query, None)
+        if not response.is_success:
+            raise refusal(self.url, response)
+        return response.text
+
+    def _send(
+        self,
+        method: str,
+        path: str,
+        body: Mapping[str, Any] | None,
+        query: Mapping[str, Any] | None,
+        idempotency_key: str | None,
+    ) -> httpx2.Response:
+        """A request that got no answer may have been carried out, so it is repeated only with a key."""
+        options = request_options(query, body, idempotency_key)
         for attempt in itertools.count():
             try:
-                response = self.http.request(method, path, **request_options(query, body))
+                response = self.http.request(method, path, **options)
             except httpx2.RequestError as error:
-                raise silence(self.url, error) from error
+                if idempotency_key is None or attempt >= self.max_retries:
+                    raise silence(self.url, error) from error
+                sleep(backoff(attempt))
+                continue
             pause = pause_before_retry(self.url, response, attempt)
             if pause is None or attempt >= self.max_retries:
                 break
             sleep(pause)
-        return answer_of(self.url, response)
+        return response
 
     def every(self, path: str, query: Mapping[str, Any]) -> Generator[Any, None]:
         """The items of a list, whose pages are fetched as they are reached."""

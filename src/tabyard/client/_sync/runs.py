@@ -9,7 +9,7 @@ from typing import Any, Unpack, cast
 from tabyard.client._sync import called
 from tabyard.client._sync.link import Link
 from tabyard.client._wire import ApiError, segment
-from tabyard.client.types import Run, RunHandoff, RunOptions, RunStep
+from tabyard.client.types import Run, RunAgain, RunHandoff, RunOptions, RunStep
 
 _ENDED = ("completed", "failed", "cancelled")
 _RECONNECT_PAUSES = (0.1, 0.5, 1, 2, 4, 8)
@@ -28,6 +28,14 @@ class Runs:
 
     def cancel(self, run_id: str) -> Run:
         return cast(Run, self._link.call("POST", f"{_path(run_id)}/cancel"))
+
+    def retry(self, run_id: str, **limits: Unpack[RunAgain]) -> Run:
+        """Starts an ended run's task afresh, and returns the new run at once."""
+        return cast(Run, self._link.call("POST", f"{_path(run_id)}/retry", {**limits}))
+
+    def continue_(self, run_id: str, **limits: Unpack[RunAgain]) -> Run:
+        """Takes up an ended run's task in the same browser, and returns the new run at once."""
+        return cast(Run, self._link.call("POST", f"{_path(run_id)}/continue", {**limits}))
 
     def steps(self, run_id: str) -> list[RunStep]:
         return cast(list[RunStep], (self._link.call("GET", f"{_path(run_id)}/steps"))["data"])

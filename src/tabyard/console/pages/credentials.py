@@ -1,11 +1,11 @@
-"""Logins that an agent can type without seeing them."""
+"""The dashboard's pages for credentials, the logins that an agent can type without seeing them."""
 
 from fastapi import Response
 from pydantic import Field
 
 from tabyard.api.bodies import Body
 from tabyard.console.guard import project_router
-from tabyard.console.visits import AtDesk
+from tabyard.console.requests import InProject
 from tabyard.credentials.model import DEFAULT_NAMESPACE
 
 router = project_router()
@@ -31,32 +31,34 @@ class CredentialChanges(Body):
 
 
 @router.get("/credentials")
-async def list_credentials(desk: AtDesk) -> Response:
-    return await desk.page(
+async def list_credentials(request: InProject) -> Response:
+    return await request.page(
         "credentials.html",
         "credentials",
-        credentials=await desk.services.credentials.of_project(desk.caller),
-        profiles=await desk.services.profiles.of_project(desk.caller),
+        credentials=await request.services.credentials.of_project(request.caller),
+        profiles=await request.services.profiles.of_project(request.caller),
         default_namespace=DEFAULT_NAMESPACE,
     )
 
 
 @router.post("/credentials")
-async def create_credential(desk: AtDesk) -> Response:
-    await desk.services.credentials.create(desk.caller, **desk.visit.read(NewCredential).model_dump())
-    return desk.go("credentials", "The credential is stored.")
+async def create_credential(request: InProject) -> Response:
+    await request.services.credentials.create(
+        request.caller, **request.dashboard.read(NewCredential).model_dump()
+    )
+    return request.go("credentials", "The credential is stored.")
 
 
 @router.post("/credentials/{credential_id}/edit")
-async def edit_credential(credential_id: str, desk: AtDesk) -> Response:
-    changes = desk.visit.read(CredentialChanges).model_dump()
+async def edit_credential(credential_id: str, request: InProject) -> Response:
+    changes = request.dashboard.read(CredentialChanges).model_dump()
     if changes.pop("remove_totp"):
         changes["totp_secret"] = ""
-    await desk.services.credentials.update(desk.caller, credential_id, **changes)
-    return desk.go("credentials", "The credential is changed.")
+    await request.services.credentials.update(request.caller, credential_id, **changes)
+    return request.go("credentials", "The credential is changed.")
 
 
 @router.post("/credentials/{credential_id}/delete")
-async def delete_credential(credential_id: str, desk: AtDesk) -> Response:
-    await desk.services.credentials.delete(desk.caller, credential_id)
-    return desk.go("credentials", "The credential is deleted.")
+async def delete_credential(credential_id: str, request: InProject) -> Response:
+    await request.services.credentials.delete(request.caller, credential_id)
+    return request.go("credentials", "The credential is deleted.")

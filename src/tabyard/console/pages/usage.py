@@ -1,4 +1,4 @@
-"""What was used and what it cost, and the budgets that cap it."""
+"""The dashboard's page for usage, costs and budgets."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -13,12 +13,12 @@ from pydantic import BaseModel
 from tabyard.api.bodies import Body
 from tabyard.console import charts, formats
 from tabyard.console.guard import project_router
-from tabyard.console.visits import AtAdminDesk, AtDesk, Desk
+from tabyard.console.requests import AdminInProject, InProject, ProjectRequest
 from tabyard.core.ids import now
 from tabyard.usage.budgets import BudgetAction, BudgetScope
 from tabyard.usage.export import as_csv
 from tabyard.usage.meters import Meter
-from tabyard.usage.reports import Selection, UsageRow
+from tabyard.usage.reports import NOT_SESSIONS, Selection, UsageRow
 
 router = project_router()
 _ROWS_SHOWN = 50
@@ -31,13 +31,13 @@ class Choices(BaseModel):
     chart: Literal["cost", "awake", "quick", "traffic"] | None = None
     by: Literal["day", "project", "key", "session"] = "key"
 
-    def selection(self, desk: Desk) -> Selection:
+    def selection(self, request: ProjectRequest) -> Selection:
         until = now().date()
         if self.period == "previous":
             until = until.replace(day=1) - _DAY
         days = int(self.period[:-1]) if self.period.endswith("d") else until.day
-        project_id = desk.caller.project_id if self.within == "project" else None
-        return Selection(desk.caller.organisation_id, until - (days - 1) * _DAY, until, project_id)
+        project_id = request.caller.project_id if self.within == "project" else None
+        return Selection(request.caller.organisation_id, until - (days - 1) * _DAY, until, project_id)
 
 
 class NewBudget(Body):
@@ -59,22 +59,24 @@ Chosen = Annotated[Choices, Query()]
 
 
 @router.get("/usage")
-async def usage_page(desk: AtDesk, chosen: Chosen) -> Response:
-    usage, selection = desk.services.usage, chosen.selection(desk)
+async def usage_page(request: InProject, chosen: Chosen) -> Response:
+    usage, selection = request.services.usage, chosen.selection(request)
     prices = await usage.prices()
-    measures = _measures(desk.services.settings.currency)
+    measures = _measures(request.services.settings.currency)
     charted = chosen.chart or ("cost" if any(prices.values()) else "awake")
     measure = measures[charted]
     days = {
         selection.since + each * _DAY: 0.0 for each in range((selection.until - selection.since).days + 1)
     }
-    days |= {
-        date.fromisoformat(row.group): measure.of(row) for row in await usage.reports.rows(selection, "day")
-    }
-    (total,) = await usage.reports.rows(selection, "total")
-    rows = await usage.reports.rows(selection, chosen.by)
-    keys = await desk.services.accounts.keys.of_project(desk.caller) if desk.member.is_admin else []
-    return await desk.page(
+    daily = await usage.reports.report(selection, "day")
+    days |= {date.fromisoformat(row.group): measure.of(row) for row in daily.rows}
+    report = await usage.reports.report(selection, chosen.by)
+    rows = report.rows[::-1] if chosen.by == "day" else report.rows
+    shown = rows[:_ROWS_SHOWN] + [row for row in rows[_ROWS_SHOWN:] if row.group in NOT_SESSIONS]
+    issued = request.services.accounts.keys
+    keys = await issued.of_project(request.caller) if request.member.is_admin else []
+    key_ids = [key.id for key in keys if not (key.parent_id or key.revoked_at)]
+    return await request.page(
         "usage.html",
         "usage",
         chosen=chosen.model_dump(),
@@ -83,36 +85,38 @@ async def usage_page(desk: AtDesk, chosen: Chosen) -> Response:
         measures=measures,
         charted=charted,
         chart=charts.daily(days, measure.write, measure.units) if any(days.values()) else None,
-        total=total,
-        rows=(rows[::-1] if chosen.by == "day" else rows)[:_ROWS_SHOWN],
+        total=report.total,
+        rows=shown,
+        not_sessions=NOT_SESSIONS,
         row_count=len(rows),
-        keys=[key for key in keys if not (key.parent_id or key.revoked_at)],
+        key_ids=key_ids,
+        key_names=await issued.names(selection.organisation_id, {*key_ids, *(row.group for row in shown)}),
     )
 
 
 @router.get("/usage.csv")
-async def export_usage(desk: AtDesk, chosen: Chosen) -> Response:
-    selection = chosen.selection(desk)
-    rows = await desk.services.usage.reports.rows(selection, chosen.by)
+async def export_usage(request: InProject, chosen: Chosen) -> Response:
+    selection = chosen.selection(request)
+    rows = (await request.services.usage.reports.report(selection, chosen.by)).rows
     name = f"usage-by-{chosen.by}-{selection.since}-to-{selection.until}.csv"
     headers = {"content-disposition": f'attachment; filename="{name}"'}
     return Response(await asyncio.to_thread(as_csv, rows, chosen.by), headers=headers, media_type="text/csv")
 
 
 @router.post("/budgets")
-async def set_budget(desk: AtAdminDesk) -> Response:
-    scope, _, subject_id = desk.visit.form.get("scope", "").partition(":")
-    asked = desk.visit.read(NewBudget, scope=scope, subject_id=subject_id)
-    await desk.services.usage.budgets.set(
-        desk.caller, asked.scope, asked.subject_id, asked.amount, asked.action
+async def set_budget(request: AdminInProject) -> Response:
+    scope, _, subject_id = request.dashboard.form.get("scope", "").partition(":")
+    asked = request.dashboard.read(NewBudget, scope=scope, subject_id=subject_id)
+    budget = await request.services.usage.budgets.set(
+        request.caller, asked.scope, asked.subject_id, asked.amount, asked.action
     )
-    return desk.go("usage", "The budget is set.")
+    return request.go("usage", " ".join(("The budget is set.", *budget.warnings)))
 
 
 @router.post("/budgets/{budget_id}/remove")
-async def remove_budget(budget_id: str, desk: AtAdminDesk) -> Response:
-    await desk.services.usage.budgets.remove(desk.caller, budget_id)
-    return desk.go("usage", "The budget is removed.")
+async def remove_budget(budget_id: str, request: AdminInProject) -> Response:
+    await request.services.usage.budgets.remove(request.caller, budget_id)
+    return request.go("usage", "The budget is removed.")
 
 
 def _measures(currency: str) -> dict[str, Measure]:

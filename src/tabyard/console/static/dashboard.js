@@ -3,16 +3,18 @@
 
 const THUMBNAIL_MS = 3000;
 const TOAST_MS = 6000;
+const TOAST_MS_PER_CHARACTER = 70;
+const COPIED_MS = 2000;
 const toast = document.getElementById("toast");
-const localTime = new Intl.DateTimeFormat(undefined, {
-  month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23",
-});
+const CLOCK = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
+const timeOfDay = new Intl.DateTimeFormat(undefined, CLOCK);
+const localTime = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", ...CLOCK });
 let toastTimer;
 
 function say(text) {
   toast.textContent = text;
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => toast.replaceChildren(), TOAST_MS);
+  toastTimer = setTimeout(() => toast.replaceChildren(), Math.max(TOAST_MS, text.length * TOAST_MS_PER_CHARACTER));
 }
 
 async function copy(button) {
@@ -25,6 +27,7 @@ async function copy(button) {
     getSelection().selectAllChildren(source);
     button.lastChild.textContent = "Selected";
   }
+  setTimeout(() => (button.lastChild.textContent = "Copy"), COPIED_MS);
 }
 
 function closeMenus(except) {
@@ -38,12 +41,31 @@ function showFieldsThatApply() {
   }
 }
 
+// What was typed and then cancelled must not be sent by the next use.
+function clearForm(dialog) {
+  dialog.querySelector("form")?.reset();
+  dialog.querySelector(".problem")?.replaceChildren();
+  showFieldsThatApply();
+}
+
+// A profile brings its own credential, and takes it away again. One that was chosen by hand stays otherwise.
+function preselectCredential({ target }) {
+  const credentials = target.form?.elements.credential_ids;
+  if (!credentials) return;
+  if (target === credentials) delete credentials.dataset.preselected;
+  if (target.name !== "profile_id") return;
+  const bound = target.selectedOptions[0].dataset.credential ?? "";
+  if (bound || credentials.dataset.preselected) credentials.value = credentials.dataset.preselected = bound;
+}
+
 document.addEventListener("change", showFieldsThatApply);
+document.addEventListener("change", preselectCredential);
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("button");
   if (button?.dataset.open) {
-    showFieldsThatApply();
-    document.getElementById(button.dataset.open).showModal();
+    const dialog = document.getElementById(button.dataset.open);
+    clearForm(dialog); // A browser may have filled it, or put back what it held before a reload.
+    dialog.showModal();
   }
   if (button?.dataset.copy) copy(button);
   if (button?.hasAttribute("data-close")) button.closest("dialog").close();
@@ -56,16 +78,18 @@ document.addEventListener("keydown", ({ key }) => {
 });
 document.addEventListener("close", ({ target }) => {
   if (target.querySelector("[data-reload-on-close]")) location.reload();
+  else if (!target.open) clearForm(target);
 }, true);
 
 function refuse(source, message, fieldName) {
   if (source.hasAttribute("data-refresh")) return; // It asks again soon.
   const problem = source.querySelector(".problem");
-  if (!problem) return say(message);
+  if (!problem || source.closest("dialog:not([open])")) return say(message);
   problem.textContent = message;
   const field = fieldName && source.querySelector(`[name="${CSS.escape(fieldName)}"]`);
   field?.closest("[hidden]")?.removeAttribute("hidden");
   field?.focus();
+  problem.scrollIntoView({ block: "nearest" });
 }
 
 document.addEventListener("htmx:responseError", ({ detail: { elt, xhr } }) => {
@@ -75,28 +99,20 @@ document.addEventListener("htmx:responseError", ({ detail: { elt, xhr } }) => {
 });
 document.addEventListener("htmx:sendError", ({ detail }) => refuse(detail.elt, "The server did not answer."));
 
-// A refresh would take away what the person is selecting, typing or scrolling through.
-function isOccupied() {
-  const inUse = document.querySelector("dialog[open], [data-refresh] :is(input, .scroller, pre, button):focus-visible");
-  const scrolled = [...document.querySelectorAll(".scroller, .timeline, .steps")].some((list) => list.scrollTop);
-  return document.hidden || inUse || scrolled || !getSelection().isCollapsed;
-}
+document.addEventListener("htmx:beforeRequest", ({ detail }) => detail.elt.querySelector(".problem")?.replaceChildren());
 
-document.addEventListener("htmx:beforeRequest", (event) => {
-  const source = event.detail.elt;
-  if (source.hasAttribute("data-refresh") && isOccupied()) event.preventDefault();
-  source.querySelector(".problem")?.replaceChildren();
+document.addEventListener("htmx:configRequest", ({ detail: { elt, formData } }) => {
+  if (!elt.matches("form")) return;
+  // The server never saw the fragment of the link that led to signing in.
+  if (formData.get("next")) formData.set("next", formData.get("next") + location.hash);
+  // The server takes far more in a file than in a field.
+  for (const { name, value } of elt.querySelectorAll("[data-as-file]")) formData.set(name, new File([value], name));
 });
 
-// Replacing a part with its equal could lose a click or the focus.
-document.addEventListener("htmx:oobBeforeSwap", ({ detail }) => {
-  if (detail.fragment.firstElementChild?.innerHTML === detail.target.innerHTML) detail.shouldSwap = false;
-});
-
-function showLocalTimes() {
-  for (const time of document.querySelectorAll("time[data-local]")) {
-    time.title ||= time.textContent;
-    time.textContent = localTime.format(new Date(time.dateTime));
+function showLocalTimes(within = document) {
+  for (const time of within.querySelectorAll("time[data-local]:not([title])")) {
+    time.title = time.textContent;
+    time.textContent = (time.dataset.local === "time" ? timeOfDay : localTime).format(new Date(time.dateTime));
   }
 }
 
@@ -117,7 +133,11 @@ async function renewThumbnails() {
   setTimeout(renewThumbnails, THUMBNAIL_MS);
 }
 
-document.addEventListener("htmx:afterSwap", showLocalTimes);
+document.addEventListener("htmx:afterSwap", () => {
+  showLocalTimes();
+  // A secret is shown only once, so it must be seen even if its dialog was closed while it was being made.
+  document.querySelector("dialog:not([open]):has([data-reload-on-close])")?.showModal();
+});
 showLocalTimes();
 renewThumbnails();
 if (toast.textContent) say(toast.textContent);

@@ -2,54 +2,82 @@
 
 from pydantic import Field
 
-from tabyard.hosts.protocol import Command, Mode, Site
-from tabyard.page.view.events import TaggedInput
-from tabyard.page.view.live import Gaze
-from tabyard.page.view.sights import Sight
+from tabyard.core.timeline import Actor
+from tabyard.hosts.protocol import Command, CommandContext, Mode
+from tabyard.page.view.events import Answer, TaggedInput
+from tabyard.page.view.live import ViewRequest
+from tabyard.page.view.updates import ViewUpdate
 
 
-class PullView(Command[Sight]):
+class PullView(Command[ViewUpdate]):
     """Waits for something new to show. It counts as a use of the browser, but leaves a sleeper asleep."""
 
+    name = "PullView"
     counts_as_activity = False
     thaws = False
 
-    gaze: Gaze
+    request: ViewRequest
     seconds: float = Field(ge=0, le=2)
 
-    async def run(self, site: Site) -> Sight:
-        site.touch()
-        scenery, frame = await site.pages.view.pull(
-            self.gaze, self.seconds, lambda: site.mode() is Mode.RUNNING
+    async def run(self, context: CommandContext) -> ViewUpdate:
+        context.touch()
+        state, frame = await context.pages.view.pull(
+            self.request, self.seconds, lambda: context.mode() is Mode.RUNNING
         )
-        return Sight(asleep=site.mode() is Mode.FROZEN, scenery=scenery, frame=frame)
+        return ViewUpdate(asleep=context.mode() is Mode.FROZEN, state=state, frame=frame)
 
 
 class LeaveView(Command[None]):
+    name = "LeaveView"
     counts_as_activity = False
     thaws = False
 
     viewer_id: str
 
-    async def run(self, site: Site) -> None:
-        site.pages.view.leave(self.viewer_id)
+    async def run(self, context: CommandContext) -> None:
+        context.pages.view.leave(self.viewer_id)
 
 
 class SendInput(Command[None]):
+    name = "SendInput"
+
     page_id: str | None
     """The tab that the person was looking at."""
     inputs: list[TaggedInput]
 
-    async def run(self, site: Site) -> None:
-        size = await site.pages.size()
-        await site.pages.view.apply(self.page_id, self.inputs, (size.width, size.height))
+    @property
+    def repeatable(self) -> bool:
+        return False
+
+    @property
+    def actor(self) -> Actor:
+        return Actor.PERSON
+
+    async def run(self, context: CommandContext) -> None:
+        for answer in self.inputs:
+            if isinstance(answer, Answer):
+                context.pages.secrets.notice(answer.password)
+        size = await context.pages.size()
+        await context.pages.view.apply(self.page_id, self.inputs, (size.width, size.height))
+
+
+class ReadInputAge(Command[float | None]):
+    """Seconds since a person's last input. None if there was none, or nobody has the controls now."""
+
+    name = "ReadInputAge"
+    counts_as_activity = False
+    thaws = False
+
+    async def run(self, context: CommandContext) -> float | None:
+        return context.pages.view.input_age()
 
 
 class KeepAlive(Command[None]):
     """Puts off the end of an idle session, without waking it."""
 
+    name = "KeepAlive"
     counts_as_activity = False
     thaws = False
 
-    async def run(self, site: Site) -> None:
-        site.touch()
+    async def run(self, context: CommandContext) -> None:
+        context.touch()

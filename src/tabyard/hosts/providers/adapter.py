@@ -1,4 +1,4 @@
-"""What every provider's adapter declares and does."""
+"""The base class of provider adapters, and the check of which options a provider supports."""
 
 import math
 from abc import ABC, abstractmethod
@@ -10,7 +10,7 @@ from urllib.parse import quote, urlencode
 from pydantic import Field
 
 from tabyard.core.errors import INVALID_REQUEST, NOT_AVAILABLE, TabyardError
-from tabyard.core.providers import ProviderAccount, ProviderOrder
+from tabyard.core.providers import ProviderAccount, ProviderRequest
 from tabyard.core.spec import Dimensions, Message, Proxy
 from tabyard.core.states import EndReason
 from tabyard.egress.proxies import parse_proxy
@@ -54,12 +54,12 @@ class Remote(Message):
 class Asked:
     """The options that most providers have, read from Steel's spelling. None is left to the provider."""
 
-    def __init__(self, order: ProviderOrder) -> None:
-        options = self.options = order.options
+    def __init__(self, request: ProviderRequest) -> None:
+        options = self.options = request.options
         use_proxy = options.get("useProxy")
         choice = use_proxy if isinstance(use_proxy, dict) else {}
         url = options.get("proxyUrl") or choice.get("server")
-        self.timeout_ms = order.timeout_ms
+        self.timeout_ms = request.timeout_ms
         self.proxy: Proxy | None = parse_proxy(url, "proxyUrl") if url else None
         self.use_proxy: bool | None = None if use_proxy is None or url else use_proxy is not False
         self.place: dict[str, str] = choice.get("geolocation", {})
@@ -100,7 +100,10 @@ class Adapter(ABC):
 
     @abstractmethod
     async def create(self, asked: Asked, label: str) -> Remote:
-        """`label` is a UUID by which `sweep` finds the browser if this call's answer is lost."""
+        """Creates a browser at the provider.
+
+        `label` is a UUID by which `find` finds the browser if this call's answer is lost.
+        """
 
     @abstractmethod
     async def ending(self, remote_id: str) -> EndReason | None:
@@ -110,8 +113,13 @@ class Adapter(ABC):
     async def release(self, remote_id: str) -> None: ...
 
     @abstractmethod
+    async def first_page(self) -> object:
+        """The start of the account's list of browsers, as the provider gave it."""
+
     async def test(self) -> None:
-        """One cheap call with the key."""
+        """Checks, with one cheap call, that this is the provider's API and that it takes the key."""
+        if not isinstance(await self.first_page(), list):
+            raise self.api.failure("gave an answer that could not be read")
 
     async def find(self, label: str) -> list[str]:
         """The running browsers with this label."""
@@ -137,9 +145,9 @@ class Adapter(ABC):
         )
 
     @classmethod
-    def check(cls, order: ProviderOrder) -> None:
-        support, asked = cls.support, Asked(order)
-        if order.timeout_ms > (most := support.max_timeout_ms):
+    def check(cls, request: ProviderRequest) -> None:
+        support, asked = cls.support, Asked(request)
+        if request.timeout_ms > (most := support.max_timeout_ms):
             message = f"timeout is at most {most} ms ({most / HOUR_MS:g} hours) with {cls.title} keys."
             raise INVALID_REQUEST(message, param="timeout")
         if asked.proxy and asked.place:
@@ -149,10 +157,10 @@ class Adapter(ABC):
             raise INVALID_REQUEST(message, param="region")
         if support.every_option:
             return
-        for option, value in order.options.items():
+        for option, value in request.options.items():
             if option not in support.options and _asks_for_something(option, value):
                 raise cls.lacks(option)
-        if isinstance(choice := order.options.get("useProxy"), dict) and choice.keys() & {"type", "id"}:
+        if isinstance(choice := request.options.get("useProxy"), dict) and choice.keys() & {"type", "id"}:
             raise cls.lacks("useProxy.type")
         if part := next((part for part in asked.place if part not in support.proxy_places), None):
             raise cls.lacks(f"useProxy.geolocation.{part}")

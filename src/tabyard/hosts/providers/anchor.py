@@ -1,7 +1,7 @@
-"""Anchor Browser."""
+"""The adapter for Anchor Browser."""
 
 from tabyard.core.errors import INVALID_REQUEST
-from tabyard.core.providers import ProviderOrder
+from tabyard.core.providers import ProviderRequest
 from tabyard.core.spec import Dimensions
 from tabyard.core.states import EndReason
 from tabyard.hosts.providers.adapter import (
@@ -40,9 +40,9 @@ class Anchor(Adapter):
     )
 
     @classmethod
-    def check(cls, order: ProviderOrder) -> None:
-        super().check(order)
-        asked = Asked(order)
+    def check(cls, request: ProviderRequest) -> None:
+        super().check(request)
+        asked = Asked(request)
         if asked.solve_captcha and not (asked.proxy or asked.use_proxy):
             raise INVALID_REQUEST(
                 "solveCaptcha needs useProxy or proxyUrl with Anchor keys.", param="solveCaptcha"
@@ -81,8 +81,8 @@ class Anchor(Adapter):
     async def release(self, remote_id: str) -> None:
         await self.api.call("DELETE", f"/v1/sessions/{segment(remote_id)}")
 
-    async def test(self) -> None:
-        await self.api.call("GET", "/v1/sessions", query={"limit": 10})
+    async def first_page(self) -> object:
+        return (await self.api.call("GET", "/v1/sessions", query={"limit": 10}))["data"]["sessions"]
 
     async def find(self, label: str) -> list[str]:
         tag = f"{LABEL}-{label}"

@@ -1,4 +1,4 @@
-"""Calls to a provider, under the server's address policy. Errors come back in its words, without the key."""
+"""Calls a provider's HTTP API under the server's address policy. Errors keep its words, without the key."""
 
 import asyncio
 import json
@@ -112,6 +112,8 @@ class Api:
             parsed = text.decode(errors="replace")
         if not answer.is_success:
             raise self._refusal(answer, parsed)
+        if isinstance(parsed, str) and parsed.lstrip().startswith("<"):
+            raise self.failure("answered with a web page, so its address is not that of an API")
         return parsed
 
     def failure(self, what: str) -> ProviderError:

@@ -1,4 +1,4 @@
-"""The server's own CDP connection to a provider's browser. It is made when a command first needs it."""
+"""The server's own CDP connection to a provider's browser. It is made for a command, or for the timeline."""
 
 import asyncio
 import contextlib
@@ -20,7 +20,8 @@ from tabyard.egress.robots import Robots
 from tabyard.hosts.link import open_upstream
 from tabyard.hosts.providers.api import PROVIDER_FAILED
 from tabyard.page.agent.refs import RefCount
-from tabyard.page.tabs import Tabs
+from tabyard.page.tabs import Tab, Tabs
+from tabyard.page.timeline.buffer import TimelineBuffer
 
 _REFS_AN_ATTACHMENT = 100_000
 _tls = functools.cache(ssl.create_default_context)
@@ -29,7 +30,8 @@ _tls = functools.cache(ssl.create_default_context)
 class RemotePages(Pages):
     def __init__(self, tabs: Tabs, network: Network, earlier_attachments: int) -> None:
         super().__init__(tabs)
-        self.dialogs.attend()  # Clients may be connected through any gateway, so none is dismissed.
+        # Clients may be connected through any gateway, so none is dismissed.
+        self.dialogs.keep_dialogs_open()
         self._robots = Robots(network, ())
         self._ref_count = RefCount()
         self._ref_count.issued = earlier_attachments * _REFS_AN_ATTACHMENT
@@ -44,6 +46,10 @@ class RemotePages(Pages):
         ]
         return Dimensions(width=viewport["clientWidth"], height=viewport["clientHeight"])
 
+    async def resize(self, tab: Tab, size: Dimensions) -> None:
+        metrics = size.model_dump() | {"deviceScaleFactor": 0, "mobile": False}
+        await tab.channel.send("Emulation.setDeviceMetricsOverride", metrics)
+
     async def check_address(self, url: str, respect_robots: bool) -> None:
         if respect_robots and url.startswith(("http:", "https:")):
             await self._robots.check(url)
@@ -54,11 +60,18 @@ class RemotePages(Pages):
     def resolve_file(self, path: str) -> str:
         raise NOT_AVAILABLE("Files aren't available on a provider's session.")
 
+    async def read_download(self, since: float, max_bytes: int) -> tuple[str, bytes]:
+        raise NOT_AVAILABLE("The tab was sent to a download, which cannot be read on a provider's session.")
+
 
 class Attachment:
     pages: RemotePages
 
-    def __init__(self) -> None:
+    def __init__(self, timeline: TimelineBuffer | None) -> None:
+        self.timeline = timeline
+        self.next_claim = 0.0
+        self.has_run_commands = False
+        """It then holds what later ones need, such as refs, and stays when the last client leaves."""
         self.last_used = time.monotonic()
         self._resources = contextlib.AsyncExitStack()
 

@@ -1,4 +1,4 @@
-"""Browser Use."""
+"""The adapter for Browser Use."""
 
 from tabyard.core.providers import ProviderAccount
 from tabyard.core.spec import Dimensions
@@ -77,8 +77,8 @@ class BrowserUse(Adapter):
     async def release(self, remote_id: str) -> None:
         await self.api.call("PATCH", f"/browsers/{segment(remote_id)}", {"action": "stop"})
 
-    async def test(self) -> None:
-        await self.api.call("GET", "/browsers", query={"pageSize": 1})
+    async def first_page(self) -> object:
+        return (await self.api.call("GET", "/browsers", query={"pageSize": 1}))["items"]
 
     async def find(self, label: str) -> list[str]:
         found = (await self.api.call("GET", "/browsers", query={"metadata": f"{LABEL}={label}"}))["items"]

@@ -1,4 +1,4 @@
-"""Browserbase."""
+"""The adapter for Browserbase."""
 
 import contextlib
 
@@ -71,8 +71,8 @@ class Browserbase(Adapter):
         body = {"status": "REQUEST_RELEASE", "projectId": self.account.fields.get("project_id")}
         await self.api.call("POST", f"/v1/sessions/{segment(remote_id)}", given(body))
 
-    async def test(self) -> None:
-        await self.api.call("GET", "/v1/sessions", query={"status": "RUNNING"})
+    async def first_page(self) -> object:
+        return await self.api.call("GET", "/v1/sessions", query={"status": "RUNNING"})
 
     async def find(self, label: str) -> list[str]:
         running = await self.api.call("GET", "/v1/sessions", query={"status": "RUNNING"})

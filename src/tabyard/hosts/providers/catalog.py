@@ -1,4 +1,4 @@
-"""The adapters, and the one HTTP client that they share."""
+"""Lists the provider adapters, and holds the HTTP client that they share."""
 
 import asyncio
 import contextlib

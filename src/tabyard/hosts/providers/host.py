@@ -1,6 +1,7 @@
 """The host for browsers at providers. Their records are in the database, so they outlast this process."""
 
 import asyncio
+import contextlib
 import dataclasses
 import json
 import time
@@ -9,69 +10,97 @@ from typing import Any
 
 from websockets.frames import CloseCode
 
-from tabyard.cdp import CdpClosed
-from tabyard.core.errors import SESSION_ENDED
-from tabyard.core.providers import ProviderAccount, ProviderOrder, ProviderPlace
+from tabyard.cdp import CdpClosed, CdpError
+from tabyard.core.errors import SESSION_ENDED, TabyardError
+from tabyard.core.providers import ProviderAccount, ProviderPlace, ProviderRequest
 from tabyard.core.settings import Settings
 from tabyard.core.states import EndReason
 from tabyard.core.tasks import Tasks
 from tabyard.hosts.link import MAX_LINKS, ChromeLink, too_many_connections
-from tabyard.hosts.protocol import BrowserGone, Command, Link, Mode, R, Site, Started, StartOrder
+from tabyard.hosts.protocol import (
+    BrowserGone,
+    Command,
+    CommandContext,
+    Interruption,
+    Link,
+    Mode,
+    R,
+    Started,
+    StartRequest,
+    run_command,
+)
 from tabyard.hosts.providers.adapter import CREATE_SECONDS, Asked
 from tabyard.hosts.providers.api import CALL_SECONDS, PROVIDER_FAILED, ProviderError
 from tabyard.hosts.providers.attachment import Attachment, dial_link
 from tabyard.hosts.providers.catalog import ADAPTERS, Adapters
-from tabyard.hosts.providers.rentals import Rental, Rentals
-from tabyard.hosts.providers.returns import ending_of, give_back
+from tabyard.hosts.providers.listeners import Listeners, TimelineOf
+from tabyard.hosts.providers.sessions import ProviderSession, ProviderSessions, ending_of, release
 from tabyard.hosts.providers.steel import Steel
+from tabyard.page.timeline.buffer import TimelineBuffer
 from tabyard.store.blobs import Blobs
 
 _RELEASE_WAIT_SECONDS = 5
+_LAST_EVENTS_SECONDS = 2
 
 
 class ProviderHost:
-    def __init__(self, rentals: Rentals, adapters: Adapters, blobs: Blobs, settings: Settings) -> None:
-        self._rentals = rentals
+    def __init__(
+        self,
+        sessions: ProviderSessions,
+        adapters: Adapters,
+        blobs: Blobs,
+        settings: Settings,
+        timeline_of: TimelineOf,
+    ) -> None:
+        self._sessions = sessions
+        self._listeners = Listeners(sessions, timeline_of)
         self._adapters = adapters
         self._blobs = blobs
         self._settings = settings
         self._attachments: dict[str, Attachment] = {}
         self._attaching: dict[str, asyncio.Task[Attachment]] = {}
         self._links: dict[ChromeLink, str] = {}
+        self._dialling: list[str] = []
         self._tasks = Tasks()
 
-    async def start(self, order: StartOrder) -> Started:
-        assert order.provider
+    async def start(self, request: StartRequest, timeline: TimelineBuffer | None = None) -> Started:
+        assert request.provider
         # The create runs on if the caller leaves, since only its answer names the browser that must go.
-        return await self._tasks.finish(self._rent(order.session_id, order.provider))
+        return await self._tasks.finish(self._create(request.session_id, request.provider))
 
     async def stop(self, session_id: str, reason: str) -> None:
         await self.drop(session_id, reason)
-        if (rental := await self._rentals.of(session_id)) and rental.remote:
-            await asyncio.wait([self._tasks.spawn(self.give_back(rental))], timeout=_RELEASE_WAIT_SECONDS)
-        elif rental:
-            await self._rentals.give_up(rental, 1)
+        if (session := await self._sessions.of(session_id)) and session.remote:
+            await asyncio.wait([self._tasks.spawn(self.release(session))], timeout=_RELEASE_WAIT_SECONDS)
+        elif session:
+            await self._sessions.give_up(session, 1)
 
-    async def perform(self, session_id: str, command: Command[R]) -> R:
-        attachment = await self._attachment(session_id)
-        site = Site(
+    async def perform(
+        self, session_id: str, command: Command[R], interruption: Interruption | None = None
+    ) -> R:
+        interruption = interruption or Interruption()
+        attachment = await interruption.race(lambda: self._attachment(session_id))
+        attachment.has_run_commands = True
+        context = CommandContext(
             attachment.pages,
             self._blobs,
             attachment.touch,
             lambda: Mode.RUNNING if attachment.is_open else None,
+            interruption,
         )
         attachment.touch()
         try:
-            return await command.run(site)
+            return await run_command(command, context)
         except CdpClosed:
             if attachment.is_open:
                 raise
-            if not await self._rentals.of(session_id):
+            if not await self._sessions.of(session_id):
                 raise SESSION_ENDED(f"Session {session_id} ended during the call.") from None
-            await self._rentals.hasten(session_id)
             raise PROVIDER_FAILED("The provider dropped the connection to its browser.") from None
         finally:
             attachment.touch()
+            if not attachment.is_open:  # Its session may have ended there.
+                self._tasks.spawn(self._sessions.hasten(session_id))
 
     async def open_link(self, session_id: str) -> Link:
         _, url = await self._socket_url(session_id)
@@ -81,10 +110,26 @@ class ProviderHost:
         def closed(link: ChromeLink) -> None:
             del self._links[link]
             if link.was_dropped:
-                self._tasks.spawn(self._rentals.hasten(session_id))
+                self._tasks.spawn(self._sessions.hasten(session_id))
+            self._tasks.spawn(self._detach_if_unneeded(session_id))
 
-        upstream = await dial_link(self._adapters.network, url)
-        link = ChromeLink(upstream, None, ping_seconds=self._settings.ping_seconds, on_close=closed)
+        def overhear(message: bytes) -> None:
+            if attachment := self._attachments.get(session_id):
+                attachment.pages.timeline.actors.client_sent(message)
+
+        self._dialling.append(session_id)
+        try:
+            if await self._listeners.timeline_of(session_id):
+                await self._attach_for_timeline(session_id)
+            upstream = await dial_link(self._adapters.network, url)
+        except BaseException:
+            self._tasks.spawn(self._detach_if_unneeded(session_id))
+            raise
+        finally:
+            self._dialling.remove(session_id)
+        link = ChromeLink(
+            upstream, None, ping_seconds=self._settings.ping_seconds, on_close=closed, overhear=overhear
+        )
         self._links[link] = session_id
         return link
 
@@ -93,8 +138,16 @@ class ProviderHost:
         for link, owner in tuple(self._links.items()):
             if owner == session_id:
                 link.close(CloseCode.GOING_AWAY, reason)
-        if attachment := self._attachments.pop(session_id, None):
-            await attachment.close()
+        await self._detach(session_id)
+
+    async def keep_listening(self, session_id: str) -> None:
+        """Call this every second or so, for each session that this process is connected to."""
+        if (attachment := self._attachments.get(session_id)) is None or attachment.timeline is None:
+            return
+        if attachment.is_open:
+            await self._listeners.claim(session_id, attachment)
+        elif session_id in self._links.values():  # A provider may close a connection that is silent.
+            await self._attach_for_timeline(session_id)
 
     def idle_seconds(self) -> dict[str, float]:
         """For each session that this process is connected to."""
@@ -105,22 +158,22 @@ class ProviderHost:
             idle[session_id] = min(idle.get(session_id, link.quiet_seconds), link.quiet_seconds)
         return idle
 
-    async def claim_due(self) -> list[Rental]:
-        return await self._rentals.claim_due(self._settings.provider_check_seconds)
+    async def claim_due(self) -> list[ProviderSession]:
+        return await self._sessions.claim_due(self._settings.provider_check_seconds)
 
-    async def ending(self, rental: Rental) -> EndReason | None:
-        async with self._adapters.use(rental.account) as adapter:
-            return await ending_of(adapter, rental.remote.id) if rental.remote else None
+    async def ending(self, session: ProviderSession) -> EndReason | None:
+        async with self._adapters.use(session.account) as adapter:
+            return await ending_of(adapter, session.remote.id) if session.remote else None
 
-    async def give_back(self, rental: Rental) -> None:
-        await give_back(rental, self._rentals, self._adapters)
+    async def release(self, session: ProviderSession) -> None:
+        await release(session, self._sessions, self._adapters)
 
     async def context(self, session_id: str) -> str:
-        rental = await self._rental(session_id)
-        async with self._adapters.use(rental.account) as adapter:
-            if not (isinstance(adapter, Steel) and rental.remote):
+        session = await self._session(session_id)
+        async with self._adapters.use(session.account) as adapter:
+            if not (isinstance(adapter, Steel) and session.remote):
                 raise adapter.lacks("context")
-            return await asyncio.to_thread(json.dumps, await adapter.context(rental.remote.id))
+            return await asyncio.to_thread(json.dumps, await adapter.context(session.remote))
 
     async def quick_action(self, account: ProviderAccount, action: str, body: Mapping[str, Any]) -> Any:
         async with self._adapters.use(account) as adapter:
@@ -137,21 +190,21 @@ class ProviderHost:
         await self._tasks.drain(timeout=_RELEASE_WAIT_SECONDS)
         await self._adapters.close()
 
-    async def _rent(self, session_id: str, order: ProviderOrder) -> Started:
-        account, asked = order.account, Asked(order)
-        ADAPTERS[account.kind].check(order)
-        rental = await self._rentals.begin(session_id, account, CREATE_SECONDS + 2 * CALL_SECONDS)
+    async def _create(self, session_id: str, request: ProviderRequest) -> Started:
+        account, asked = request.account, Asked(request)
+        ADAPTERS[account.kind].check(request)
+        session = await self._sessions.begin(session_id, account, CREATE_SECONDS + 2 * CALL_SECONDS)
         try:
             async with self._adapters.use(account, [asked.credentials.get("password", "")]) as adapter:
-                remote = await adapter.create(asked, rental.label)
+                remote = await adapter.create(asked, session.label)
         except ProviderError as error:
             is_clean = error.is_definite and not error.left_something
-            await (self._rentals.forget(rental) if is_clean else self._rentals.give_up(rental, 1))
+            await (self._sessions.forget(session) if is_clean else self._sessions.give_up(session, 1))
             raise
-        rental = dataclasses.replace(rental, remote=remote)
-        await self._rentals.answered(rental, self._settings.provider_check_seconds)
-        if (current := await self._rentals.of(session_id)) is None or current.label != rental.label:
-            await self.give_back(rental)  # Its caller has left.
+        session = dataclasses.replace(session, remote=remote)
+        await self._sessions.answered(session, self._settings.provider_check_seconds)
+        if (current := await self._sessions.of(session_id)) is None or current.label != session.label:
+            await self.release(session)  # Its caller has left.
         place = ProviderPlace(
             name=account.name,
             kind=account.kind,
@@ -160,19 +213,48 @@ class ProviderHost:
             control_url=None if asked.view_only else remote.control_url,
         )
         return Started(
-            user_agent=order.options.get("userAgent"), provider=place, dimensions=remote.dimensions
+            user_agent=request.options.get("userAgent"), provider=place, dimensions=remote.dimensions
         )
 
-    async def _rental(self, session_id: str) -> Rental:
-        if (rental := await self._rentals.of(session_id)) and rental.remote:
-            return rental
+    async def _session(self, session_id: str) -> ProviderSession:
+        if (session := await self._sessions.of(session_id)) and session.remote:
+            return session
         raise BrowserGone
 
-    async def _socket_url(self, session_id: str) -> tuple[Rental, str]:
-        rental = await self._rental(session_id)
-        assert rental.remote
-        async with self._adapters.use(rental.account) as adapter:
-            return rental, await adapter.socket_url(rental.remote)
+    async def _socket_url(self, session_id: str) -> tuple[ProviderSession, str]:
+        session = await self._session(session_id)
+        assert session.remote
+        async with self._adapters.use(session.account) as adapter:
+            return session, await adapter.socket_url(session.remote)
+
+    async def _attach_for_timeline(self, session_id: str) -> None:
+        """A client's work matters more than its record, so a failure is only noted."""
+        try:
+            await self._attachment(session_id)
+        except TabyardError as error:
+            if timeline := await self._listeners.timeline_of(session_id):
+                timeline.note_gap(f"The browser's pages could not be followed. {error.message}")
+
+    async def _detach_if_unneeded(self, session_id: str) -> None:
+        """A provider may count a browser as in use while anything is connected to it."""
+        if attachment := self._attachments.get(session_id):
+            # Its answer comes after the last events of the client's work.
+            with contextlib.suppress(CdpError):
+                await attachment.pages.tabs.connection.browser.send(
+                    "Browser.getVersion", timeout=_LAST_EVENTS_SECONDS
+                )
+            if not (
+                attachment.has_run_commands
+                or session_id in self._links.values()
+                or session_id in self._dialling
+            ):
+                await self._detach(session_id)
+
+    async def _detach(self, session_id: str) -> None:
+        if attachment := self._attachments.pop(session_id, None):
+            await attachment.close()
+            if attachment.timeline:
+                await self._listeners.leave(session_id)
 
     async def _attachment(self, session_id: str) -> Attachment:
         if (known := self._attachments.get(session_id)) and known.is_open:
@@ -185,10 +267,11 @@ class ProviderHost:
         try:
             if dropped := self._attachments.pop(session_id, None):
                 await dropped.close()
-            rental, url = await self._socket_url(session_id)
-            attachment = Attachment()
-            await attachment.open(self._adapters.network, url, await self._rentals.count_attachment(rental))
+            session, url = await self._socket_url(session_id)
+            attachment = Attachment(await self._listeners.timeline_of(session_id))
+            await attachment.open(self._adapters.network, url, await self._sessions.count_attachment(session))
             self._attachments[session_id] = attachment
+            await self._listeners.claim(session_id, attachment)
             return attachment
         finally:
             del self._attaching[session_id]

@@ -1,7 +1,10 @@
-"""Hyperbrowser. It takes no label, so a browser whose create was never answered runs until its timeout."""
+"""The adapter for Hyperbrowser.
+
+It takes no label, so a browser whose create was never answered runs until its timeout.
+"""
 
 from tabyard.core.errors import INVALID_REQUEST
-from tabyard.core.providers import ProviderOrder
+from tabyard.core.providers import ProviderRequest
 from tabyard.core.spec import Dimensions
 from tabyard.core.states import EndReason
 from tabyard.hosts.providers.adapter import (
@@ -39,9 +42,9 @@ class Hyperbrowser(Adapter):
     )
 
     @classmethod
-    def check(cls, order: ProviderOrder) -> None:
-        super().check(order)
-        if Asked(order).place.keys() >= {"state", "city"}:
+    def check(cls, request: ProviderRequest) -> None:
+        super().check(request)
+        if Asked(request).place.keys() >= {"state", "city"}:
             raise INVALID_REQUEST(
                 "Hyperbrowser takes a state or a city, not both.", param="useProxy.geolocation"
             )
@@ -77,5 +80,5 @@ class Hyperbrowser(Adapter):
     async def release(self, remote_id: str) -> None:
         await self.api.call("PUT", f"/api/session/{segment(remote_id)}/stop")
 
-    async def test(self) -> None:
-        await self.api.call("GET", "/api/sessions", query={"page": 1, "limit": 1})
+    async def first_page(self) -> object:
+        return (await self.api.call("GET", "/api/sessions", query={"page": 1, "limit": 1}))["sessions"]

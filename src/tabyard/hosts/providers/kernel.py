@@ -1,4 +1,7 @@
-"""Kernel. It has no lifetime of its own, so only our deadline ends a browser that stays connected."""
+"""The adapter for Kernel.
+
+Kernel sets no lifetime of its own, so only our deadline ends a browser that stays connected.
+"""
 
 import contextlib
 import re
@@ -89,8 +92,8 @@ class Kernel(Adapter):
     async def release(self, remote_id: str) -> None:
         await self.api.call("DELETE", f"/browsers/{segment(remote_id)}")
 
-    async def test(self) -> None:
-        await self.api.call("GET", "/browsers", query={"limit": 1})
+    async def first_page(self) -> object:
+        return await self.api.call("GET", "/browsers", query={"limit": 1})
 
     async def find(self, label: str) -> list[str]:
         found = await self.api.call("GET", "/browsers", query={f"tags[{LABEL}]": label})

@@ -31,7 +31,10 @@ _OBSTACLES = {
 
 
 async def next_frame(probe: Probe) -> None:
-    """A page that may run no script never answers this, so it is not waited for long."""
+    """Waits for the page's next animation frame.
+
+    A page that may run no script never answers this, so it is not waited for long.
+    """
     with contextlib.suppress(DocumentGone, TabyardError):
         await probe.call("nextFrame", timeout=_FRAME_SECONDS)
 

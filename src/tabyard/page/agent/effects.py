@@ -1,20 +1,25 @@
-"""Watches what an action sets off, and waits for the page to come to rest."""
+"""Watches what an action sets off, and reports it once the page has settled."""
 
 import asyncio
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from tabyard.cdp import Json
-from tabyard.page.agent.probe import DocumentGone, Probe
+from tabyard.core.limits import Limit
+from tabyard.page.agent.action_context import Result
+from tabyard.page.agent.probe import Probes
 from tabyard.page.agent.replies import Dialog
-from tabyard.page.agent.scene import Result
+from tabyard.page.agent.settling import ACTION_SECONDS, Settling
 from tabyard.page.navigation import Arrival, Explain, Navigation
-from tabyard.page.tabs import Tab, Tabs
+from tabyard.page.prompts.notices import Prompt
+from tabyard.page.tabs import Tab, Tabs, Target
+from tabyard.page.timeline.troubles import Troubles
 
-_QUIET_SECONDS = 0.06
-_RESTLESS_SECONDS = 0.5
-_REQUEST_SECONDS = 2
+_WINDOW_SECONDS = 2
+_MAX_PROMPTS = 5
+
+WatchTroubles = Callable[[Tab], contextlib.AbstractContextManager[Troubles]]
 
 
 def dialog_of(event: Json, *, still_open: bool = True) -> Dialog:
@@ -22,21 +27,23 @@ def dialog_of(event: Json, *, still_open: bool = True) -> Dialog:
     return Dialog(type=event["type"], message=message, open=still_open)
 
 
-async def comes_to_rest(probe: Probe, seconds: float = _RESTLESS_SECONDS) -> bool:
-    """Wait for a moment in which the document does not change. It must be watched."""
-    deadline, count = time.monotonic() + seconds, None
-    while count != (count := await probe.call("mutations")):
-        if time.monotonic() > deadline:
-            return False
-        await asyncio.sleep(_QUIET_SECONDS)
-    return True
-
-
 class Effects:
-    def __init__(self, tabs: Tabs, tab: Tab, explain: Explain, *, leaving: bool) -> None:
+    def __init__(
+        self,
+        tabs: Tabs,
+        tab: Tab,
+        probes: Probes,
+        explain: Explain,
+        watch_troubles: WatchTroubles,
+        *,
+        leaving: bool,
+    ) -> None:
         """While `leaving` a page on purpose, its dialogs are answered and only reported."""
         self.navigation = Navigation(tab, explain, answers_dialogs=leaving)
+        self.settling = Settling(tab, probes, also=self._awaits_window)
         self.arrival: Arrival | None = None
+        self.unfinished: str | None = None
+        """Why the page had not settled."""
         self.interrupted = asyncio.Event()
         """A dialog opened or the tab closed, so the page answers nothing more."""
         self._tabs = tabs
@@ -46,37 +53,43 @@ class Effects:
         self._known_tabs = set(tabs.all())
         self._dialog: Json | None = None
         self._downloads: list[str] = []
-        self._requests: set[str] = set()
+        self._watch_troubles = watch_troubles
+        self._troubles: Troubles | None = None
         self._windows_asked = 0
+        self._window_due = 0.0
+        self._prompts: list[Prompt] = []
+        self._limits: dict[Limit, str] = {}
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
         channel, browser = self._tab.channel, self._tabs.connection.browser
         with (
             self.navigation.watching(),
+            self._tabs.prompts.listening(self._prompts.append),
+            self._tabs.breaches.gathering() as self._limits,
             channel.listening("Page.javascriptDialogOpening", self._dialog_opened),
-            channel.listening("Network.requestWillBeSent", self._requested),
-            channel.listening("Network.loadingFinished", lambda e: self._requests.discard(e["requestId"])),
-            channel.listening("Network.loadingFailed", lambda e: self._requests.discard(e["requestId"])),
+            self._watch_troubles(self._tab) as self._troubles,
             channel.listening("Page.windowOpen", self._window_asked),
             browser.listening("Target.detachedFromTarget", self._target_closed),
             browser.listening(
                 "Browser.downloadWillBegin", lambda e: self._downloads.append(e["suggestedFilename"])
             ),
+            self.settling.watching(),
+            contextlib.ExitStack() as others,
         ):
+
+            def hear(target: Target) -> None:
+                if target.tab is self._tab and target.channel is not channel:
+                    others.enter_context(self.settling.traffic.hearing(target.channel))
+
+            others.callback(self._tabs.prepare(hear))
             yield
 
-    async def settle(self, probe: Probe | None, navigation_seconds: float) -> None:
-        """Let a navigation reach its document, or else requests finish and the page redraw."""
-        await asyncio.sleep(_QUIET_SECONDS / 3)
-        deadline = time.monotonic() + _REQUEST_SECONDS
-        while self._is_busy() and not self.navigation.under_way and time.monotonic() < deadline:  # noqa: ASYNC110
-            await asyncio.sleep(_QUIET_SECONDS / 3)
-        if probe and not self.navigation.under_way:
-            # A navigation that begins meanwhile would hold this back until it commits.
-            with contextlib.suppress(DocumentGone, TimeoutError):
-                await asyncio.wait_for(comes_to_rest(probe), 2 * _RESTLESS_SECONDS)
-        self.arrival = await self.navigation.follow("domcontentloaded", navigation_seconds)
+    async def settle(self, navigation_seconds: float) -> None:
+        self.arrival = await self.settling.follow(
+            self.navigation, "domcontentloaded", navigation_seconds, each=ACTION_SECONDS
+        )
+        self.unfinished = self.settling.unsettled
 
     def report(self) -> Result:
         tab, effects = self._tab, Result()
@@ -88,20 +101,38 @@ class Effects:
             effects["dialog"] = dialog_of(self._dialog, still_open=still_open).model_dump()
         if opened := self._new_tabs():
             effects["newTabs"] = [{"id": each.id, "url": each.url} for each in opened]
+        ours = {tab.id, *(each.id for each in opened)}
+        if prompts := {each.message: each for each in self._prompts if each.tab_id in ours}:
+            effects["prompts"] = [
+                {"type": each.type.value, "outcome": each.outcome, "message": each.message}
+                for each in [*prompts.values()][:_MAX_PROMPTS]
+            ]
+        if self._limits:
+            effects["limits"] = [{"type": each.value, "message": text} for each, text in self._limits.items()]
         if tab.channel.closed:
             effects["tabClosed"] = True
         if self._downloads:
             effects["downloads"] = [name.encode(errors="replace").decode() for name in self._downloads[:20]]
+        if errors := self._troubles and self._troubles.lines():
+            effects["errors"] = [*errors]
+        if self.unfinished:
+            effects |= {"settled": False, "warning": self.unfinished}
         return effects
 
     def _new_tabs(self) -> list[Tab]:
-        return [each for each in self._tabs.all() if each not in self._known_tabs]
+        return [each for each in self._tabs.all() if each not in self._known_tabs and not each.refused]
 
-    def _is_busy(self) -> bool:
-        return bool(self._requests) or self._windows_asked > len(self._new_tabs())
+    def _awaits_window(self) -> bool:
+        is_refused = Limit.TABS in self._limits
+        return (
+            not is_refused
+            and self._windows_asked > len(self._new_tabs())
+            and time.monotonic() < self._window_due
+        )
 
     def _window_asked(self, _event: Json) -> None:
         self._windows_asked += 1
+        self._window_due = time.monotonic() + _WINDOW_SECONDS
 
     def _dialog_opened(self, event: Json) -> None:
         self._dialog = event
@@ -111,7 +142,3 @@ class Effects:
     def _target_closed(self, _event: Json) -> None:
         if self._tab.channel.closed:
             self.interrupted.set()
-
-    def _requested(self, event: Json) -> None:
-        if event.get("type") in ("XHR", "Fetch"):
-            self._requests.add(event["requestId"])

@@ -1,9 +1,10 @@
-"""Our script in one document."""
+"""Injects the agent's script into a document, and calls it to find and inspect elements."""
 
 import asyncio
 import contextlib
 import functools
 import json
+from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib import resources
@@ -12,13 +13,27 @@ from typing import Any
 from tabyard.cdp import CdpError, CdpTimeout, Channel, Json
 from tabyard.core.errors import BROWSER_ERROR
 from tabyard.page.agent.refusals import PAGE_UNRESPONSIVE
+from tabyard.page.input import OWN_INPUT
 from tabyard.page.tabs import Tab
 
 CALL_SECONDS = 10
 FRAME_SECONDS = 3
 MAX_FRAMES = 50
-_SCRIPTS = ("tree", "roles", "identity", "survey", "aim", "fields", "secrets", "logins", "probe")
+_SCRIPTS = (
+    *("tree", "seeing", "text", "roles", "accname", "names", "states"),
+    *("surfaces", "identity", "looks", "zones", "duplicates", "lines", "walk", "survey"),
+    *("aim", "drag", "fields", "sliders", "paste", "secrets", "logins"),
+    *("targets", "tables", "activity", "probe"),
+)
 _CLICK_EVENTS = {"click", "dblclick", "mousedown", "mouseup", "pointerdown", "pointerup", "touchstart"}
+_LISTENERS = {
+    "adoptListened": _CLICK_EVENTS,
+    "adoptListenedForDrops": {"drop", "dragover"},
+    "adoptListenedForTyping": {"input", "keyup"},
+}
+"""The script's calls that take the elements which listen for these events."""
+_EVERY_EVENT = 60
+"""A framework's root listens for at least so many kinds, on behalf of whatever may be put in it."""
 _MAX_LISTENED = 3000
 _MAX_SEARCHED_ELEMENTS = 200_000
 
@@ -54,15 +69,26 @@ class Probe:
     context_id: int
     object_id: str
     owner: Element | None
-    _listened: set[int] = field(default_factory=set)
+    _listened: defaultdict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
+    _documents: tuple[Json, Json] | None = None
     _markup_roots: tuple[int, int] = (0, 0)
 
     async def call(self, name: str, *arguments: object, nodes: Sequence[str] = (), timeout: float = 0) -> Any:
         values = [{"value": name}, {"value": json.dumps(arguments)}, *({"objectId": node} for node in nodes)]
         return json.loads((await self._invoke("call", values, timeout))["value"])
 
+    async def run(self, source: str, asked: object, timeout: float = 0) -> Any:
+        """Runs a `script` beside the probe, which lends it the view through shadow roots."""
+        function = f"function (json) {{ return this.run({source}, json) }}"
+        return json.loads(
+            (await self._call_function(function, [{"value": json.dumps(asked)}], timeout))["value"]
+        )
+
     def post(self, name: str) -> None:
-        """For clearing up, which must not wait on a page that shows a dialog."""
+        """Calls the script without waiting for its answer.
+
+        This is for clearing up, which must not wait on a page that shows a dialog.
+        """
         call = f"function () {{ this.call('{name}', '[]') }}"
         self.channel.post("Runtime.callFunctionOn", {"objectId": self.object_id, "functionDeclaration": call})
 
@@ -87,13 +113,24 @@ class Probe:
 
     async def call_uncovered(self, name: str, *arguments: object) -> Any:
         """Call with what only the debugger can see: closed shadow roots, and who listens for clicks."""
-        async with self.node() as document:
-            census, _ = await asyncio.gather(self.call("census"), self._find_listeners(document))
-            # New roots are rare, so the script works while the markup is on its way here.
-            found_roots, answer = await asyncio.gather(
-                self._find_closed_roots(document, census), self.call(name, *arguments)
-            )
+        document, pages_own = self._documents = self._documents or await self._resolve_documents()
+        census, _ = await asyncio.gather(self.call("census"), self._find_listeners(pages_own))
+        # New roots are rare, so the script works while the markup is on its way here.
+        found_roots, answer = await asyncio.gather(
+            self._find_closed_roots(document, census), self.call(name, *arguments)
+        )
         return await self.call(name, *arguments) if found_roots else answer
+
+    async def uncover_roots(self) -> None:
+        async with self.node() as document:
+            await self._find_closed_roots(document, await self.call("census"))
+
+    async def _resolve_documents(self) -> tuple[Json, Json]:
+        """The document in our world, and in the page's own."""
+        document = {"objectId": (await self._invoke("node", [{"value": 0}]))["objectId"]}
+        described = (await self.send("DOM.describeNode", document))["node"]
+        resolved = await self.send("DOM.resolveNode", {"backendNodeId": described["backendNodeId"]})
+        return document, {"objectId": resolved["object"]["objectId"]}
 
     async def _find_closed_roots(self, document: Json, census: Json) -> bool:
         if census["elements"] > _MAX_SEARCHED_ELEMENTS:
@@ -108,21 +145,17 @@ class Probe:
         self._markup_roots = count, (await self.call("census"))["closedRoots"]
         return True
 
-    async def _find_listeners(self, document: Json) -> None:
+    async def _find_listeners(self, pages_own: Json) -> None:
         # Asked from our own world, Chrome mixes up the two worlds' wrappers of a node, and later crashes.
-        described = (await self.send("DOM.describeNode", document))["node"]
-        resolved = await self.send("DOM.resolveNode", {"backendNodeId": described["backendNodeId"]})
-        pages_own = {"objectId": resolved["object"]["objectId"]}
-        try:
-            found = await self.send(
-                "DOMDebugger.getEventListeners", pages_own | {"depth": -1, "pierce": True}
-            )
-        finally:
-            self.channel.post("Runtime.releaseObject", pages_own)
-        listened = (each.get("backendNodeId") for each in found["listeners"] if each["type"] in _CLICK_EVENTS)
-        new = [node for node in dict.fromkeys(listened) if node and node not in self._listened]
-        await self._hand_over("adoptListened", new[:_MAX_LISTENED])
-        self._listened.update(new[:_MAX_LISTENED])
+        found = await self.send("DOMDebugger.getEventListeners", pages_own | {"depth": -1, "pierce": True})
+        heard: defaultdict[int | None, set[str]] = defaultdict(set)
+        for each in found["listeners"]:
+            heard[each.get("backendNodeId")].add(each["type"])
+        for name, events in _LISTENERS.items():
+            nodes = [node for node, types in heard.items() if types & events and len(types) < _EVERY_EVENT]
+            new = [node for node in nodes if node and node not in self._listened[name]][:_MAX_LISTENED]
+            await self._hand_over(name, new)
+            self._listened[name].update(new)
 
     async def _hand_over(self, name: str, backend_ids: list[int]) -> None:
         async def resolve(backend_id: int) -> str | None:
@@ -137,9 +170,13 @@ class Probe:
             self.channel.post("Runtime.releaseObjectGroup", {"objectGroup": name})
 
     async def _invoke(self, method: str, arguments: list[Json], timeout: float = 0) -> Json:
+        function = f"function (...given) {{ return this.{method}(...given) }}"
+        return await self._call_function(function, arguments, timeout)
+
+    async def _call_function(self, function: str, arguments: list[Json], timeout: float) -> Json:
         call = {
             "objectId": self.object_id,
-            "functionDeclaration": f"function (...given) {{ return this.{method}(...given) }}",
+            "functionDeclaration": function,
             "arguments": arguments,
             "awaitPromise": True,
         }
@@ -183,7 +220,7 @@ class Probes:
         if (known := probes.pop(frame_id, None)) and known.channel is channel and known.owner == owner:
             probes[frame_id] = known
             with contextlib.suppress(DocumentGone):
-                await known.call("mutations")
+                await known.call("origin")
                 return known
         probe = Probe(tab, channel, 0, "", owner)
         # In a world that frames shared, a node would belong to whichever of them saw it first.
@@ -198,6 +235,13 @@ class Probes:
         return probe
 
 
+def script(package: str | None, folder: str, *names: str) -> str:
+    """Joins files for `Probe.run`. They may use `probe`, and one declares `main`."""
+    place = resources.files(package or "") / folder
+    body = "\n".join((place / f"{name}.js").read_text("utf-8") for name in names)
+    return f"(probe, asked) => {{{body}\nreturn main(asked)}}"
+
+
 def _closed_roots(document: Json) -> Iterator[int]:
     waiting = [document]
     while waiting:
@@ -210,4 +254,5 @@ def _closed_roots(document: Json) -> Iterator[int]:
 @functools.cache
 def _source() -> str:
     folder = resources.files(__package__) / "scripts"
-    return "(() => {" + "\n".join((folder / f"{name}.js").read_text("utf-8") for name in _SCRIPTS) + "})()"
+    body = "\n".join((folder / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
+    return f"((ownInput) => {{{body}}})({json.dumps(OWN_INPUT)})"

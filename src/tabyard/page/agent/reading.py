@@ -1,4 +1,4 @@
-"""The live document as content."""
+"""Reads a tab's live document in the formats that an agent asks for."""
 
 from collections.abc import Collection, Mapping
 
@@ -6,7 +6,8 @@ from tabyard.core.errors import INVALID_REQUEST
 from tabyard.page.agent.probe import Probes
 from tabyard.page.agent.replies import Where
 from tabyard.page.content.models import Format, Reading
-from tabyard.page.content.reading import MAX_CHARACTERS, read_page
+from tabyard.page.content.reading import ReadDownload, read_page
+from tabyard.page.navigation import BLANK
 from tabyard.page.tabs import Tab
 
 
@@ -20,23 +21,24 @@ class PageRead(Where):
 
 
 async def read_tab(
-    tab: Tab, probes: Probes, formats: Collection[Format], selectors: Mapping[str, str]
+    tab: Tab,
+    probes: Probes,
+    formats: Collection[Format],
+    selectors: Mapping[str, str],
+    read_download: ReadDownload,
 ) -> PageRead:
-    documents = await probes.everywhere(tab)
-    top, texts, room = documents[0], [], MAX_CHARACTERS
-    for probe in documents:
-        texts.append(await probe.call_uncovered("readableText", max(room, 2000)))
-        room -= len(texts[-1])
+    reading, text = await read_page(tab, probes, formats, read_download)
+    top, download = await probes.top(tab), tab.download if tab.url == BLANK else None
     selected = {name: await top.call("textsOf", selector) for name, selector in selectors.items()}
     if bad := next((name for name, texts in selected.items() if texts is None), None):
         raise INVALID_REQUEST(f"The selector for {bad[:64]} is not valid CSS.", param="selectors")
     where = await top.call("where")
     return PageRead(
-        url=tab.url,
-        title=where["title"],
-        http_status=where["status"],
-        reading=await read_page(tab, formats),
-        text="\n\n".join(filter(None, texts)),
+        url=download.url if download else tab.url,
+        title=where["title"] or reading.metadata.title or "",
+        http_status=download.status if download else where["status"],
+        reading=reading,
+        text=text,
         images=await top.call("images"),
         selected=selected,
     )

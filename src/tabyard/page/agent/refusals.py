@@ -1,4 +1,4 @@
-"""Why an action or a look is refused."""
+"""The error codes with which an action or a snapshot is refused."""
 
 from tabyard.core.errors import ErrorCode
 
@@ -11,6 +11,9 @@ NOT_ACTIONABLE = ErrorCode(
     "not_actionable", 409, "The target is hidden, disabled, or cannot take that action."
 )
 FOCUS_LOST = ErrorCode("focus_lost", 409, "The page moved the focus, so the rest of the text was not typed.")
+TEXT_NOT_KEPT = ErrorCode(
+    "text_not_kept", 409, "After a fill, the field holds something other than the text."
+)
 WAIT_TIMEOUT = ErrorCode("wait_timeout", 409, "What was waited for did not happen in time.")
 DIALOG_OPEN = ErrorCode("dialog_open", 409, "A dialog is open, and must be answered first.")
 NO_DIALOG = ErrorCode("no_dialog", 409, "No dialog or file chooser is open.")

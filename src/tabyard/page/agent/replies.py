@@ -1,11 +1,15 @@
-"""What looking and acting answer. Written by alias, these have the agent tools' own field names."""
+"""The results of snapshots and actions. Written by alias, they have the agent tools' own field names."""
 
+import re
 from typing import Literal
 
 from pydantic import ConfigDict, Field, JsonValue
 from pydantic.alias_generators import to_camel
 
 from tabyard.core.spec import Message
+
+DOWNLOAD_PREFIX = "dl_"
+DOWNLOAD_ID = re.compile(rf"{DOWNLOAD_PREFIX}[0-9a-f]{{8}}")
 
 
 class Reply(Message):
@@ -23,6 +27,17 @@ class TabInfo(Reply):
     id: str
     url: str
     current: bool
+
+
+class Download(Reply):
+    id: str
+    name: str
+    """What the site called it."""
+    state: Literal["running", "stored", "failed"] = "running"
+    path: str | None = None
+    """Among the session's files, once it is stored."""
+    size: int | None = None
+    error: str | None = None
 
 
 class Snapshot(Reply):
@@ -52,6 +67,10 @@ class Picture(Reply):
     full_page: bool
     selector: str | None
     timestamp: int
+    width: int | None = None
+    height: int | None = None
+    scale: float | None = None
+    """Its pixels for each CSS pixel. A node of release 0.1.0 gives neither this nor the size."""
 
 
 class Outcome(Reply):
@@ -62,6 +81,8 @@ class Outcome(Reply):
     """The effect: a field's value, and any navigation, dialog, tab, download or file chooser."""
     error: str | None = None
     code: str | None = None
+    candidates: list[str] | None = None
+    """With an error: a few lines of a snapshot, for what may have been meant or what is in the way."""
     execution_time: int
     timestamp: int
     description: str | None = None

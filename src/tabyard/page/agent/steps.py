@@ -2,24 +2,31 @@
 
 import asyncio
 import contextlib
+import math
+import time
 from collections.abc import Awaitable, Coroutine
 from typing import Any, TypeVar
 
 from tabyard.cdp import CdpClosed, CdpError, CdpTimeout
 from tabyard.core import actions
 from tabyard.core.actions import Action
-from tabyard.page.agent import filling, observing, pointing
+from tabyard.core.spec import Dimensions
+from tabyard.page.agent import dragging, filling, observing, pasting, pointing, uploading
+from tabyard.page.agent.action_context import ActionContext
+from tabyard.page.agent.aiming import next_frame
 from tabyard.page.agent.effects import Effects
-from tabyard.page.agent.probe import DocumentGone, Probe
+from tabyard.page.agent.probe import DocumentGone
 from tabyard.page.agent.refusals import NO_DIALOG, NOT_ACTIONABLE
-from tabyard.page.agent.scene import Scene
-from tabyard.page.input import Interrupted
-from tabyard.page.navigation import web_address
+from tabyard.page.agent.settling import load
+from tabyard.page.input import Interrupted, check_arrival
+from tabyard.page.navigation import NAVIGATION_FAILED, web_address
 from tabyard.page.tabs import Tab
 
 T = TypeVar("T")
-_EDITS = ("type", "select", "upload")
+Move = actions.Navigate | actions.Back | actions.Forward | actions.Reload
+_EDITS = ("fill", "type", "select", "upload")
 _BUSY_SECONDS = 1
+_RESIZE_SECONDS = 5
 
 
 async def unless(interruption: asyncio.Event, work: Coroutine[Any, Any, T]) -> T:
@@ -36,24 +43,45 @@ async def unless(interruption: asyncio.Event, work: Coroutine[Any, Any, T]) -> T
         await asyncio.gather(doing, return_exceptions=True)
 
 
-async def move(
-    scene: Scene, effects: Effects, action: actions.Navigate | actions.Back, seconds: float
-) -> None:
-    await _free(scene.tab)
-    scene.sent_input = True
+async def move(context: ActionContext, effects: Effects, action: Move, seconds: float) -> None:
+    await _free(context.tab)
+    context.sent_input = True
     if isinstance(action, actions.Navigate):
-        effects.arrival = await effects.navigation.go(web_address(action.url), action.wait_until, seconds)
-        if not effects.arrival.complete:
-            scene.result["warning"] = f"The page had not reached {action.wait_until} after {seconds:g} s."
+        try:
+            effects.arrival, effects.unfinished = await load(
+                effects.settling, effects.navigation, action.url, action.wait_until, seconds
+            )
+        finally:
+            context.result |= {"isFile": True} if context.tab.download else {}
         return
-    history = await scene.tab.channel.send("Page.getNavigationHistory")
-    if history["currentIndex"] < 1:
-        raise NOT_ACTIONABLE("This tab has no earlier page.")
-    earlier = history["entries"][history["currentIndex"] - 1]
-    web_address(earlier["url"])
+    history = await context.tab.channel.send("Page.getNavigationHistory")
+    index = history["currentIndex"] + {"back": -1, "reload": 0, "forward": 1}[action.type]
+    if not 0 <= index < len(history["entries"]):
+        raise NOT_ACTIONABLE(f"This tab has no {'earlier' if index < 0 else 'later'} page.")
+    entry = history["entries"][index]
+    web_address(entry["url"])
+    await effects.settling.watch_page()  # An application may stay in its document, and redraw it.
     effects.navigation.expect()
-    await scene.tab.channel.send("Page.navigateToHistoryEntry", {"entryId": earlier["id"]})
-    await effects.settle(None, seconds)
+    if isinstance(action, actions.Reload):
+        await context.tab.channel.send("Page.reload")
+    else:
+        await context.tab.channel.send("Page.navigateToHistoryEntry", {"entryId": entry["id"]})
+    await effects.settle(seconds)
+    if isinstance(action, actions.Reload) and not effects.arrival:
+        raise NAVIGATION_FAILED("The page was not loaded again.")
+
+
+async def _resize(context: ActionContext, action: actions.Resize) -> None:
+    top, wanted = await context.probes.top(context.tab), [action.width, action.height]
+    context.sent_input = True
+    await context.resize(context.tab, Dimensions(width=action.width, height=action.height))
+    deadline = time.monotonic() + _RESIZE_SECONDS
+    # A phone may lay a page out wider than its screen, so either measure will do.
+    while not any(math.dist(size, wanted) < 2 for size in await top.call("size")):
+        if time.monotonic() > deadline:
+            raise NOT_ACTIONABLE("The tab kept another size. A client or the provider may have fixed it.")
+        await next_frame(top)
+    context.result |= {"width": action.width, "height": action.height}
 
 
 async def _free(tab: Tab) -> None:
@@ -67,61 +95,69 @@ async def _free(tab: Tab) -> None:
             pass  # It has crashed, and the navigation will replace it.
 
 
-async def answer_dialog(scene: Scene, effects: Effects, action: actions.AnswerDialog, seconds: float) -> None:
-    tab = scene.tab
+async def answer_dialog(
+    context: ActionContext, effects: Effects, action: actions.AnswerDialog, seconds: float
+) -> None:
+    tab = context.tab
     if not (dialog := tab.dialog):
         raise NO_DIALOG("No dialog is open.")
     text = dialog.get("defaultPrompt", "") if action.text is None else action.text
-    scene.sent_input = True
-    scene.result["accepted"] = action.accept
+    context.sent_input = True
+    context.result["accepted"] = action.accept
     await tab.channel.send("Page.handleJavaScriptDialog", {"accept": action.accept, "promptText": text})
     if action.accept and dialog["type"] == "beforeunload":
         effects.navigation.expect()
     await asyncio.sleep(0.05)
-    await effects.settle(None, seconds)
+    if not effects.navigation.under_way:
+        await effects.settling.watch_page()
+    await effects.settle(seconds)
 
 
-async def operate(scene: Scene, effects: Effects, action: Action, navigation_seconds: float) -> None:
+async def operate(
+    context: ActionContext, effects: Effects, action: Action, navigation_seconds: float
+) -> None:
     """An action that sends input to the page."""
-    top: Probe = await scene.probes.top(scene.tab)
-    await top.call("watch")
+    await effects.settling.expect_input()
     try:
-        try:
-            await _send(scene, action)
-        except (DocumentGone, CdpClosed):
-            if not scene.sent_input:
-                raise
-        await effects.settle(top, navigation_seconds)
-    finally:
-        top.post("unwatch")
+        context.tab.took_input = None
+        await _send(context, action)
+        await check_arrival(context.tab)
+    except (DocumentGone, CdpClosed):
+        if not context.sent_input:
+            raise
+    await effects.settle(navigation_seconds)
     with contextlib.suppress(DocumentGone):
-        if scene.touched:
-            await scene.touched.probe.call("acceptChange", action.type in _EDITS)
-        if scene.afterwards:
-            await scene.afterwards()
+        if context.touched:
+            await context.touched.probe.call("acceptChange", action.type in _EDITS)
+        if context.afterwards:
+            await context.afterwards()
 
 
-def _send(scene: Scene, action: Action) -> Awaitable[None]:
+def _send(context: ActionContext, action: Action) -> Awaitable[None]:
     match action:
         case actions.Click():
-            return pointing.click(scene, action)
+            return pointing.click(context, action)
         case actions.Hover():
-            return pointing.hover(scene, action)
+            return pointing.hover(context, action)
         case actions.Drag():
-            return pointing.drag(scene, action)
+            return dragging.drag(context, action)
         case actions.Scroll():
-            return pointing.scroll(scene, action)
+            return pointing.scroll(context, action)
+        case actions.Fill():
+            return pasting.fill(context, action)
         case actions.Type():
-            return filling.type_text(scene, action)
+            return filling.type_text(context, action)
         case actions.Press():
-            return filling.press(scene, action)
+            return filling.press(context, action)
         case actions.Select():
-            return filling.select(scene, action)
+            return filling.select(context, action)
+        case actions.Resize():
+            return _resize(context, action)
         case actions.Upload():
-            return filling.upload(scene, action)
+            return uploading.upload(context, action)
     assert isinstance(action, actions.ExecuteJavaScript)
-    return _script(scene, action)
+    return _script(context, action)
 
 
-async def _script(scene: Scene, action: actions.ExecuteJavaScript) -> None:
-    scene.result["result"] = await observing.run_script(scene, action)
+async def _script(context: ActionContext, action: actions.ExecuteJavaScript) -> None:
+    context.result["result"] = await observing.run_script(context, action)

@@ -13,7 +13,6 @@ from tabyard.cdp import Json
 from tabyard.core.errors import NO_CAPACITY, ErrorCode
 from tabyard.core.settings import MB
 from tabyard.core.tasks import Tasks
-from tabyard.page.content.models import Format
 
 CONVERSION_FAILED = ErrorCode("conversion_failed", 422, "The page is too large or tangled to convert.")
 
@@ -34,7 +33,8 @@ class Converter:
         self._idle: dict[Process, asyncio.TimerHandle] = {}
         self._tasks = Tasks()
 
-    async def convert(self, html: str, formats: Collection[Format]) -> Json:
+    async def convert(self, html: str, formats: Collection[str]) -> Json:
+        """For the format "pdf", `html` is that file in base64."""
         request = json.dumps({"html": html, "formats": list(formats)}, ensure_ascii=False).encode() + b"\n"
         try:
             async with asyncio.timeout(self._seconds):

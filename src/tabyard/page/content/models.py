@@ -1,4 +1,4 @@
-"""A page's content. Names become Steel's when they are written by alias."""
+"""The types for a page's extracted content. Names become Steel's when they are written by alias."""
 
 from enum import StrEnum
 
@@ -70,3 +70,6 @@ class Reading(Message):
     content: Content
     links: list[Link]
     metadata: Metadata
+    has_article: bool = True
+    """If not, the readability format holds the whole page."""
+    warnings: list[str] = []  # noqa: RUF012

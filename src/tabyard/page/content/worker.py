@@ -1,9 +1,10 @@
 """The converter's child process: one line of JSON in, one out. Any failure ends it.
 
-Each library is imported when its format is first asked for, since readability alone takes far
-longer to import than a page takes to convert.
+Each library is imported when its format is first asked for, since that takes far
+longer than a page takes to convert.
 """
 
+import base64
 import contextlib
 import json
 import os
@@ -30,29 +31,38 @@ def markdown(html: str) -> str:
         extract_metadata=False,
         compact_tables=True,
         hidden_content="reachable",
+        br_in_tables=True,
+        sub_symbol="~",
+        sup_symbol="^",
         # Preprocessing drops forms, and some sites wrap the whole page in one.
         preprocessing=PreprocessingOptions(enabled=False),
     )
     return convert(html, options).content or ""
 
 
-def readability(html: str) -> dict[str, str]:
+def readability(html: str) -> dict[str, str] | None:
     import lxml.html
-    from readability import Document
 
-    document = Document(html)
-    title = document.short_title()
-    content = document.summary(html_partial=True)
-    article = lxml.html.fragment_fromstring(content, create_parent=True)
-    for block in article.iter("p", "div", "li", "tr", "br", "pre", "h1", "h2", "h3", "h4", "h5", "h6"):
-        block.tail = "\n" + (block.tail or "")
-    for cell in article.iter("td", "th"):
-        cell.tail = " " + (cell.tail or "")
-    lines = (" ".join(line.split()) for line in article.text_content().splitlines())
-    return {"title": title, "content": content, "text_content": "\n".join(filter(None, lines))}
+    from tabyard.page.content.article import find_article
+    from tabyard.page.content.plain_text import plain_text
+
+    body = lxml.html.document_fromstring(html, parser=lxml.html.HTMLParser(huge_tree=True)).body
+    if body is None or not (parts := find_article(body)):
+        return None
+    content = "".join(lxml.html.tostring(part, encoding="unicode", with_tail=False) for part in parts)
+    content = f"<div>{content.removeprefix('<body>').removesuffix('</body>')}</div>"
+    title = next((heading.text_content() for part in parts for heading in part.iter("h1")), "")
+    return {"title": " ".join(title.split()), "content": content, "text_content": plain_text(content)}
 
 
-CONVERSIONS = {"cleaned_html": cleaned_html, "markdown": markdown, "readability": readability}
+def pdf(encoded: str) -> dict[str, object]:
+    from tabyard.page.content.pdf import read_pdf
+
+    # It leaves a quarter of the time, so that a long file is cut short and not lost.
+    return read_pdf(base64.b64decode(encoded), 0.75 * signal.getitimer(signal.ITIMER_REAL)[0] - 1)
+
+
+CONVERSIONS = {"cleaned_html": cleaned_html, "markdown": markdown, "readability": readability, "pdf": pdf}
 
 
 def exit_with_server() -> None:

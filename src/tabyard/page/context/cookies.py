@@ -1,4 +1,4 @@
-"""The cookies of the default context."""
+"""Reads and writes the cookies of a browser's default context."""
 
 import asyncio
 import time
@@ -10,6 +10,7 @@ from tabyard.cdp import CdpClosed, CdpError, CdpTimeout, Channel, Json
 from tabyard.core.context import Cookie
 from tabyard.core.cookie_rules import broken_rule
 from tabyard.core.errors import INVALID_REQUEST
+from tabyard.core.origins import naming
 from tabyard.page.tabs import Tab, Tabs
 
 log = structlog.get_logger()
@@ -39,11 +40,16 @@ async def write_cookies(tab: Tab, cookies: Sequence[Cookie], param: str = "cooki
         raise INVALID_REQUEST(message, param=place)
 
 
-async def write_saved_cookies(tab: Tab, cookies: Sequence[Cookie]) -> None:
-    """Chrome takes some cookies from a site that it refuses over CDP, and one must not cost all the rest."""
+async def write_saved_cookies(tab: Tab, cookies: Sequence[Cookie]) -> list[str]:
+    """Restores saved cookies, skipping those that Chrome refuses. Returns a warning if there are any.
+
+    Chrome takes some cookies from a site that it refuses over CDP, and one must not cost all the rest.
+    """
     accepted = await asyncio.gather(*(_set(tab.channel, cookie) for cookie in cookies))
-    if refused := accepted.count(False):
-        log.warning("saved cookies left out, since Chrome refused them", count=refused)
+    if refused := [each.domain or "" for each, is_set in zip(cookies, accepted, strict=True) if not is_set]:
+        log.warning("saved cookies left out, since Chrome refused them", count=len(refused))
+        return [f"Cookies of {naming(refused)} that Chrome refused were left out: {len(refused)}."]
+    return []
 
 
 async def _set(channel: Channel, cookie: Cookie) -> bool:

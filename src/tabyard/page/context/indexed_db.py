@@ -1,9 +1,10 @@
-"""The IndexedDB databases of the origin that a tab shows."""
+"""Reads and writes the IndexedDB databases of the origin that a tab shows."""
 
 from collections.abc import Sequence
 
 from tabyard.core.context import IndexedDatabase
 from tabyard.core.errors import INVALID_REQUEST
+from tabyard.core.progress import progressed
 from tabyard.page.context.visits import run_script
 from tabyard.page.tabs import Tab
 
@@ -31,3 +32,4 @@ async def write_databases(tab: Tab, databases: Sequence[IndexedDatabase], param:
         if failure := await run_script(tab.channel, tab.id, _SCRIPTS, "writeDatabase", database.model_dump()):
             place, cause = f"{param}[{index}]{failure['place']}", failure["cause"]
             raise INVALID_REQUEST(f"{place} cannot be restored: {_CAUSES.get(cause, cause)}.", param=place)
+        progressed()

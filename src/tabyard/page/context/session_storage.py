@@ -1,4 +1,4 @@
-"""sessionStorage belongs to a tab, and can be read only for the origins that the tab shows."""
+"""Reads and writes a tab's sessionStorage, which is readable only for the origins that the tab shows."""
 
 from collections.abc import Iterator
 from weakref import WeakKeyDictionary

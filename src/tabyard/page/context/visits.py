@@ -1,4 +1,4 @@
-"""Empty documents of any origin, and scripts that run beside a page's own."""
+"""Opens an empty document of any origin, and runs scripts in it, to reach that origin's storage."""
 
 import asyncio
 import base64
@@ -12,9 +12,12 @@ from importlib import resources
 from typing import Any
 
 from tabyard.cdp import CdpError, Channel, Json
+from tabyard.core.progress import progressed
 from tabyard.page.tabs import Tab
 
 LOAD_TIMEOUT = 10.0
+FEW_VISITS = 8
+"""Each costs a page load, so with more than this many to make, a way round them pays."""
 EMPTY_PATH = "/.well-known/tabyard-empty"
 _STORAGE_KEY = re.compile(
     r"(?P<origin>(?P<scheme>https?)://[^/@]+)/(\^0(?P<top>https?://[^/^]+)|(?P<nested>\^31))?"
@@ -56,6 +59,7 @@ class Visitor:
     async def visit(self, origin: str) -> None:
         self._scheme = origin.partition(":")[0]
         await load(self.tab, origin + EMPTY_PATH)
+        progressed()
 
     async def visit_area(self, storage_key: str) -> Frame:
         """A frame that has this storage, which may be partitioned by the site around it."""

@@ -1,4 +1,4 @@
-"""localStorage and sessionStorage, of the origin that a frame shows."""
+"""Reads and writes the localStorage and sessionStorage of the origin that a frame shows."""
 
 from typing import Literal
 

@@ -8,10 +8,12 @@ from collections.abc import Callable
 from tabyard.core.errors import TabyardError
 from tabyard.core.logins import Login
 from tabyard.core.spec import Autofill
+from tabyard.core.timeline import Actor
 from tabyard.page.agent.probe import DocumentGone, Element, Probe, Probes
 from tabyard.page.logins.entering import enter
 from tabyard.page.logins.vault import Part, Vault, is_subdomain
 from tabyard.page.tabs import Tab, Tabs
+from tabyard.page.timeline.actors import Actors
 
 _POLL_SECONDS = 0.4
 _SETTLE_SECONDS = 0.1
@@ -21,7 +23,8 @@ _SUBMIT_WINDOW_SECONDS = 600
 
 
 class Autofiller:
-    def __init__(self, tabs: Tabs, vault: Vault, options: Autofill) -> None:
+    def __init__(self, tabs: Tabs, vault: Vault, options: Autofill, actors: Actors) -> None:
+        self._actors = actors
         self._tabs = tabs
         self._vault = vault
         self._options = options
@@ -62,12 +65,14 @@ class Autofiller:
         fields: list[tuple[Part, int]] = await probe.call("newLoginFields", wanted)
         for part, element_id in fields:
             element = Element(probe, element_id, "The field")
-            await enter(self._vault, element, login, part, origin)
+            with self._actors.acting(Actor.AUTOFILL):
+                await enter(self._vault, element, login, part, origin)
             if part == "username" and self._options.blur_fields:
                 await element.call("blurField")
         if fields and self._options.auto_submit and self._may_submit(login, fields[-1][0]):
             await asyncio.sleep(_SETTLE_SECONDS)  # For a button that the page enables as it redraws.
-            await probe.call("submitLogin", fields[-1][1])
+            with self._actors.acting(Actor.AUTOFILL):
+                await probe.call("submitLogin", fields[-1][1])
 
     def _may_submit(self, login: Login, last_part: Part) -> bool:
         moment = time.monotonic()

@@ -11,8 +11,11 @@ from urllib.parse import quote, quote_plus
 
 from pydantic import BaseModel
 
+from tabyard.page.logins.spellings import in_legacy_charsets
+
 T = TypeVar("T")
 MASK = "********"
+_SHIFT_BYTES = 3
 _SHORTEST_STUMP = 4
 _SHORTEST_CUT_TEXT = 200
 """Text shorter than this is only ever cut with an ellipsis."""
@@ -29,6 +32,7 @@ class _Secret:
         self._clue = max(re.findall("[A-Za-z0-9]*", text), key=len).lower()
         self._whole = re.compile(_pattern(text.strip() or text), re.IGNORECASE)
         forms = {text, json.dumps(text, ensure_ascii=False)[1:-1], quote(text, ""), quote_plus(text)}
+        forms |= {quote_plus(data) for data in in_legacy_charsets(text)}
         self._forms = [form for form in forms if len(form) > _SHORTEST_STUMP]
 
     def hidden_in(self, text: str, lowered: str) -> str:
@@ -57,11 +61,11 @@ class Concealer:
         return bool(self._secrets)
 
     def finds(self, text: str) -> bool:
-        return self._without_whole(text) != text
+        return self.without_whole(text) != text
 
     def text(self, text: str) -> str:
-        """A secret that a length limit has cut short is hidden too."""
-        *cut, last = self._without_whole(text).split("…")
+        """Hides the secrets in a text. A secret that a length limit has cut short is hidden too."""
+        *cut, last = self.without_whole(text).split("…")
         if len(text) >= _SHORTEST_CUT_TEXT:
             last = self._without_stump(last)
         return "…".join([*map(self._without_stump, cut), last])
@@ -89,7 +93,7 @@ class Concealer:
         result: T = hidden
         return result
 
-    def _without_whole(self, text: str) -> str:
+    def without_whole(self, text: str) -> str:
         lowered = text.lower()
         for secret in self._secrets.values():
             text = secret.hidden_in(text, lowered)
@@ -116,6 +120,22 @@ def _pattern(secret: str) -> str:
     return "".join(parts)
 
 
+def _in_legacy_address(data: bytes) -> str:
+    """ISO-2022-JP shifts in and out once for a run of characters, so each of them may lack the shifts."""
+    if len(data) > 2 * _SHIFT_BYTES and data.startswith(b"\x1b"):
+        into, character, out = data[:_SHIFT_BYTES], data[_SHIFT_BYTES:-_SHIFT_BYTES], data[-_SHIFT_BYTES:]
+        return f"(?:{_escaped(into)})?{_escaped(character)}(?:{_escaped(out)})?"
+    return _escaped(data)
+
+
+def _escaped(data: bytes) -> str:
+    """A byte of a longer character may be one that an address leaves as it is."""
+    return "".join(
+        f"(?:%(?:25){{0,2}}{byte:02x}|{re.escape(chr(byte))})" if byte < 0x80 else f"%(?:25){{0,2}}{byte:02x}"
+        for byte in data
+    )
+
+
 def _spellings(character: str) -> str:
     """In an address, in an address inside another, in HTML, in JSON, and as itself."""
     number, units = ord(character), character.encode("utf-16-be").hex()
@@ -123,6 +143,7 @@ def _spellings(character: str) -> str:
     return "|".join(
         [
             "".join(f"%(?:25){{0,2}}{byte:02x}" for byte in character.encode()),
+            *map(_in_legacy_address, sorted(in_legacy_charsets(character), key=len, reverse=True)),
             *(f"&(?:amp;)?{name};" for name in names if name),
             f"&#0{{0,3}}{number};|&#x0{{0,3}}{number:x};",
             "".join(rf"\\?u{units[at : at + 4]}" for at in range(0, len(units), 4)),

@@ -10,7 +10,7 @@ _NEXT_BOX_SECONDS = 0.03
 
 
 async def check_field(element: Element, login: Login, part: Part, origin: str) -> None:
-    """Nothing secret has been sent to the page's process yet."""
+    """Checks that a field may take a credential. Nothing secret has been sent to the page's process yet."""
     if (here := await element.probe.call("origin")) != origin:
         raise CREDENTIAL_REFUSED(
             f"{login.id} is for {login.origin} alone, and {element.label} is in a frame of {here[:200]}."

@@ -1,4 +1,4 @@
-"""What an agent may not do in a browser that holds credentials."""
+"""Refuses the actions that could reveal a secret, in a browser that holds credentials."""
 
 import re
 from collections.abc import Iterable
@@ -16,12 +16,16 @@ _VALUE = re.compile(r"value|\\", re.IGNORECASE)
 def check_action(action: Action) -> None:
     if isinstance(action, actions.ExecuteJavaScript):
         raise CREDENTIAL_REFUSED(f"executeJavaScript is refused {_WHERE}, since a script could read one.")
-    check_selectors(getattr(action, name, None) for name in ("selector", "to", "to_element", "within"))
+    given = (getattr(action, name, None) for name in ("selector", "to", "to_element", "within"))
+    selectors = (each.within if isinstance(each, actions.Target) else each for each in given)
+    check_selectors(each for each in selectors if isinstance(each, str))
 
 
-def check_selectors(selectors: Iterable[str | None]) -> None:
+def check_selectors(selectors: Iterable[object]) -> None:
     """React copies a field's text into its attribute, which `[value^=a]` would read a letter at a time."""
-    if any(each and _PARTIAL_MATCH.search(each) and _VALUE.search(each) for each in selectors):
+    if any(
+        isinstance(each, str) and _PARTIAL_MATCH.search(each) and _VALUE.search(each) for each in selectors
+    ):
         raise CREDENTIAL_REFUSED(f"A selector may not match part of a value {_WHERE}. Use a ref.")
 
 

@@ -1,11 +1,12 @@
-"""The credentials that one browser has been given."""
+"""Holds the credentials that one browser has been given."""
 
 import asyncio
+import base64
 import contextlib
 import re
 import warnings
-from collections.abc import Callable, Iterable
-from typing import Literal
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Literal, cast
 
 import pyotp
 
@@ -37,6 +38,7 @@ class Vault:
         """Those, and the latest codes."""
         self.on_secrets: Callable[[Iterable[str]], None] = lambda _: None
         """Told of each secret before a page gets it."""
+        self.on_logins: Callable[[], Awaitable[None]] | None = None
         self._tabs = tabs
         self._probes = Probes()
         self._codes: list[str] = []
@@ -45,9 +47,12 @@ class Vault:
     async def hold(self, logins: Logins) -> None:
         passwords = {login.password for login in logins.every}
         self.on_secrets(passwords)
-        self.passwords = await asyncio.to_thread(Concealer, passwords, known=self.passwords)
+        hidden = passwords | {_basic_token(login) for login in logins.every}
+        self.passwords = await asyncio.to_thread(Concealer, hidden, known=self.passwords)
         self.concealer = Concealer(self._codes, known=self.passwords)
         self.logins, self.guarded = logins, True
+        if self.on_logins:
+            await self.on_logins()
 
     def named_by(self, text: str) -> tuple[Login, Part] | None:
         """What a placeholder stands for. None if the text is ordinary."""
@@ -74,8 +79,7 @@ class Vault:
             return login.password
         if not login.totp_secret:
             raise CREDENTIAL_REFUSED(f"{login.id} has no TOTP secret.")
-        with warnings.catch_warnings(action="ignore"):  # Of a short secret, which the site chose.
-            code = pyotp.TOTP(login.totp_secret).now()
+        code = one_time_code(login.totp_secret)
         self.on_secrets([code])
         self._codes = [*self._codes, code][-_MAX_CODES:]
         self.concealer = Concealer(self._codes, known=self.passwords)
@@ -94,6 +98,17 @@ class Vault:
                     # Another site's process is never sent a password, even to hide it.
                     if own := [password for origin, password in known if origin == here]:
                         await probe.call("veilAll", own)
+
+
+def one_time_code(secret: str) -> str:
+    with warnings.catch_warnings(action="ignore"):  # Of a short secret, which the site chose.
+        codes = pyotp.parse_uri(secret) if secret.startswith("otpauth:") else pyotp.TOTP(secret)
+        return cast(pyotp.TOTP, codes).now()
+
+
+def _basic_token(login: Login) -> str:
+    """What Chrome sends in answer to a Basic challenge, and a page that lists its request's headers shows."""
+    return base64.b64encode(f"{login.username}:{login.password}".encode()).decode().rstrip("=")
 
 
 def is_subdomain(origin: str, of: str) -> bool:

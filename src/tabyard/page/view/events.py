@@ -1,4 +1,4 @@
-"""What a person does in the live view. Points are fractions of the picture's width and height."""
+"""The input messages that the live view sends. Points are fractions of the picture's width and height."""
 
 from typing import Annotated, Literal
 
@@ -59,9 +59,24 @@ class Keystroke(Sent):
 
 
 class Text(Sent):
-    """Pasted or finished text, or else what an input method has composed so far."""
+    """Finished text, or else what an input method has composed so far."""
 
     type: Literal["text", "compose"]
+    text: str = Field(max_length=MAX_TEXT, repr=False)
+
+
+class Paste(Sent):
+    type: Literal["paste"]
+    text: str = Field(max_length=MAX_TEXT, repr=False)
+    shift: bool = False
+    copy_id: Name | None = None
+    """The last copy that `text` is known to be no older than. A later one is pasted in its place."""
+
+
+class Suggestion(Sent):
+    """The choice of one of the suggestions of the field that has the focus."""
+
+    type: Literal["suggestion"]
     text: str = Field(max_length=MAX_TEXT, repr=False)
 
 
@@ -74,7 +89,7 @@ class Button(Sent):
     type: Literal["back", "forward", "reload", "newTab", "wake"]
 
 
-class TabOrder(Sent):
+class TabCommand(Sent):
     type: Literal["activateTab", "closeTab"]
     id: Name
 
@@ -84,12 +99,12 @@ class Answer(Sent):
     id: Name
     accept: bool
     text: str = Field("", max_length=MAX_TEXT, repr=False)
-    """A prompt's text, or a user name."""
+    """A prompt's text, a picker's value, or a user name."""
     password: str = Field("", max_length=4096, repr=False)
     index: int = Field(0, ge=0)
     files: list[Annotated[str, Field(max_length=1024)]] = Field([], max_length=50)
 
 
 Gesture = Mouse | Wheel | Touch | Keystroke | Text
-Input = Gesture | Go | Button | TabOrder | Answer
+Input = Gesture | Paste | Suggestion | Go | Button | TabCommand | Answer
 TaggedInput = Annotated[Input, Field(discriminator="type")]

@@ -1,31 +1,40 @@
-"""Dialogs, selects, file choosers and HTTP authentication, as questions that a viewer can answer."""
+"""Turns dialogs, pickers, file choosers and HTTP authentication into questions that a viewer can answer."""
 
 import contextlib
 import secrets
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from tabyard.cdp import CdpError, Channel, Json
-from tabyard.core.errors import INVALID_REQUEST
+from tabyard.cdp import Channel, Json
+from tabyard.core.errors import TabyardError
+from tabyard.core.tasks import Tasks
+from tabyard.page.agent import uploading
+from tabyard.page.agent.action_context import Chooser
+from tabyard.page.prompts.notices import PromptType
 from tabyard.page.tabs import Tab, Tabs, Target
 from tabyard.page.view.events import Answer
-from tabyard.page.view.menus import take_open_menu
 from tabyard.page.view.side import SideChannels
-from tabyard.page.view.sights import Question
+from tabyard.page.view.updates import Question
 
 _CHALLENGES = {"patterns": [{"resourceType": "Document"}], "handleAuthRequests": True}
 _LONGEST_MESSAGE = 2000
+_CANCEL = "function () { this.dispatchEvent(new Event('cancel', { bubbles: true })) }"
+Accept = Callable[[Answer], Awaitable[None]]
 
 
 @dataclass(frozen=True)
 class _Asked:
     question: Question
-    settle: Callable[[Answer], None]
+    accept: Accept
+    decline: Callable[[], None]
 
-    def decline(self) -> None:
-        self.settle(Answer(type="answer", id=self.question.id, accept=False))
+    async def settle(self, answer: Answer) -> None:
+        if answer.accept and (answer.files or self.question.kind != "file"):
+            await self.accept(answer)
+        else:
+            self.decline()
 
 
 class Questions:
@@ -40,6 +49,7 @@ class Questions:
         self._others: dict[Tab, _Asked] = {}
         self._challenged: dict[Tab, contextlib.ExitStack] = {}
         self._engaged = False
+        self._tasks = Tasks()
         tabs.prepare(self._watch)
 
     @property
@@ -50,20 +60,37 @@ class Questions:
         asked = self._dialogs.get(tab) or self._others.get(tab)
         return asked.question if asked else None
 
-    def answer(self, answer: Answer) -> None:
-        """A question that has gone, or that someone else has answered, takes no answer."""
-        for held in (self._dialogs, self._others):
-            for tab, asked in tuple(held.items()):
-                if asked.question.id == answer.id:
-                    asked.settle(answer)
-                    del held[tab]
-                    self._changed()
+    async def answer(self, answer: Answer) -> None:
+        """Gives the page a viewer's answer.
+
+        A question that has gone, or that someone else has answered, takes no answer.
+        """
+        waiting = [(held, *each) for held in (self._dialogs, self._others) for each in held.items()]
+        for held, tab, asked in waiting:
+            if asked.question.id == answer.id:
+                del held[tab]
+                self._changed()
+                try:
+                    await asked.settle(answer)
+                except TabyardError as refusal:
+                    if refusal.kind.status < 500:  # The person may answer again.
+                        held.setdefault(tab, asked)
+                        self._changed()
+                    raise
+
+    def ask(
+        self, tab: Tab, accept: Accept, decline: Callable[[], None] = lambda: None, **question: Any
+    ) -> None:
+        self.withdraw(tab)
+        self._others[tab] = _Asked(Question(id=secrets.token_hex(8), **question), accept, decline)
+        self._changed()
 
     async def engage(self, tab: Tab) -> None:
         """A person is at work in this tab, so file choosers and sign-in challenges now wait for them."""
         if not self._engaged:
             self._engaged = True
             self._tabs.hold_file_choosers(self, True)
+            self._tabs.prompts.claim(self, PromptType.HTTP_AUTHENTICATION)
         if tab in self._challenged:
             return
         side = await self._sides.of(tab)
@@ -88,6 +115,7 @@ class Questions:
         while self._challenged:
             self._challenged.popitem()[1].close()
         self._tabs.hold_file_choosers(self, False)
+        self._tabs.prompts.release(self)
 
     def withdraw(self, tab: Tab) -> None:
         if asked := self._others.pop(tab, None):
@@ -99,26 +127,14 @@ class Questions:
             for tab in [tab for tab in held if tab.channel.closed]:
                 del held[tab]
 
-    async def look_for_menu(self, tab: Tab) -> None:
-        with contextlib.suppress(CdpError):
-            if not tab.dialog and (menu := await take_open_menu(tab)):
-                self._ask(
-                    tab,
-                    lambda answer: menu.choose(answer.index) if answer.accept else None,
-                    kind="select",
-                    options=menu.options,
-                )
-
-    def _ask(self, tab: Tab, settle: Callable[[Answer], None], **question: Any) -> None:
-        self.withdraw(tab)
-        self._others[tab] = _Asked(Question(id=secrets.token_hex(8), **question), settle)
-        self._changed()
+    async def close(self) -> None:
+        await self._tasks.cancel()
 
     def _watch(self, target: Target) -> None:
         if not (tab := target.tab) or target.type not in ("page", "iframe"):
             return
         channel = target.channel
-        channel.on("Page.fileChooserOpened", lambda event: self._choose_files(tab, channel, event))
+        channel.on("Page.fileChooserOpened", lambda event: self._chooser_opened(tab, channel, event))
         if target.type == "page":
             channel.on("Page.javascriptDialogOpening", lambda _: self._note_dialog(tab))
             channel.on("Page.javascriptDialogClosed", lambda _: self._note_dialog(tab))
@@ -130,9 +146,11 @@ class Questions:
             self.withdraw(tab)
 
     def _note_dialog(self, tab: Tab) -> None:
-        def settle(answer: Answer) -> None:
-            reply = {"accept": answer.accept, "promptText": answer.text}
-            tab.channel.post("Page.handleJavaScriptDialog", reply)
+        async def accept(answer: Answer) -> None:
+            tab.channel.post("Page.handleJavaScriptDialog", {"accept": True, "promptText": answer.text})
+
+        def decline() -> None:
+            tab.channel.post("Page.handleJavaScriptDialog", {"accept": False})
 
         if dialog := tab.dialog:
             question = Question(
@@ -142,36 +160,55 @@ class Questions:
                 message=printable(dialog["message"], _LONGEST_MESSAGE),
                 default=printable(dialog.get("defaultPrompt", ""), _LONGEST_MESSAGE),
             )
-            self._dialogs[tab] = _Asked(question, settle)
+            self._dialogs[tab] = _Asked(question, accept, decline)
         else:
             self._dialogs.pop(tab, None)
         self._changed()
 
-    def _choose_files(self, tab: Tab, channel: Channel, event: Json) -> None:
-        multiple = event["mode"] != "selectSingle"
-
-        def settle(answer: Answer) -> None:
-            if not (answer.accept and answer.files):
-                return
-            if len(answer.files) > 1 and not multiple:
-                raise INVALID_REQUEST("This field takes one file.", param="files")
-            paths = [self._resolve_file(path) for path in answer.files]
-            channel.post("DOM.setFileInputFiles", {"backendNodeId": event["backendNodeId"], "files": paths})
-
+    def _chooser_opened(self, tab: Tab, channel: Channel, event: Json) -> None:
         if self._engaged and "backendNodeId" in event:
-            self._ask(tab, settle, kind="file", site=_site(tab.url), multiple=multiple)
+            multiple = event["mode"] != "selectSingle"
+            chooser = Chooser(channel, event["frameId"], event["backendNodeId"], multiple)
+            self._tasks.spawn(self._choose_files(tab, chooser))
+
+    async def _choose_files(self, tab: Tab, chooser: Chooser) -> None:
+        try:
+            channel, field = await uploading.field_of(chooser)
+            attributes = await uploading.attributes_of(channel, field)
+        except TabyardError:
+            return  # The page has gone.
+
+        def decline() -> None:
+            channel.post("Runtime.callFunctionOn", {"objectId": field, "functionDeclaration": _CANCEL})
+
+        async def accept(answer: Answer) -> None:
+            paths = [self._resolve_file(path) for path in answer.files]
+            uploading.check_fit(answer.files, paths, attributes)
+            await uploading.set_files(channel, field, paths)
+
+        self.ask(
+            tab,
+            accept,
+            decline,
+            kind="file",
+            site=_site(tab.url),
+            multiple=chooser.multiple,
+            folder="webkitdirectory" in attributes,
+            accept_types=printable(attributes.get("accept", ""), _LONGEST_MESSAGE),
+        )
 
     def _challenge(self, tab: Tab, side: Channel, event: Json) -> None:
-        def settle(answer: Answer) -> None:
-            given = {"response": "ProvideCredentials", "username": answer.text, "password": answer.password}
-            reply = given if answer.accept else {"response": "CancelAuth"}
+        def reply(**response: str) -> None:
             side.post(
-                "Fetch.continueWithAuth", {"requestId": event["requestId"], "authChallengeResponse": reply}
+                "Fetch.continueWithAuth", {"requestId": event["requestId"], "authChallengeResponse": response}
             )
 
+        async def accept(answer: Answer) -> None:
+            reply(response="ProvideCredentials", username=answer.text, password=answer.password)
+
         challenge = event["authChallenge"]
-        realm = printable(challenge["realm"], 200)
-        self._ask(tab, settle, kind="auth", site=_site(challenge["origin"]), message=realm)
+        question = {"site": _site(challenge["origin"]), "message": printable(challenge["realm"], 200)}
+        self.ask(tab, accept, lambda: reply(response="CancelAuth"), kind="auth", **question)
 
 
 def printable(text: str, longest: int) -> str:

@@ -1,33 +1,46 @@
-"""The newest picture of one tab. Older ones are not kept, so no viewer can fall behind."""
+"""Keeps the newest frame of one tab's screencast. Older ones are dropped, so no viewer can fall behind."""
 
 import asyncio
 import base64
 import contextlib
+import functools
 import time
 from collections.abc import Callable
 
-from tabyard.cdp import Json
-from tabyard.page.tabs import Tab
-from tabyard.page.view.sights import Frame
+from tabyard.cdp import Channel, Json
+from tabyard.page.view.updates import Frame
 
-_CAST = {"format": "jpeg", "quality": 75, "maxWidth": 2560, "maxHeight": 2560}
 _SETTLE_SECONDS = 0.25
 
 
 class Screencast:
-    def __init__(self, tab: Tab, changed: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        channel: Channel,
+        changed: Callable[[], None],
+        *,
+        max_side: int = 2560,
+        frame_seconds: float = 0,
+        keep_drawing: bool = True,
+    ) -> None:
+        """Frames come `frame_seconds` apart on average, or further."""
         self.frame: Frame | None = None
         self.size: tuple[float, float] | None = None
         """What the picture covers, in the CSS pixels that input is measured in."""
-        self._channel = channel = tab.channel
+        self._channel = channel
+        self._options = {"format": "jpeg", "quality": 75, "maxWidth": max_side, "maxHeight": max_side}
+        self._frame_seconds = frame_seconds
+        self._acknowledged_at = 0.0
+        self._arrival = asyncio.Event()
         self._changed = changed
         self._data = ""
         self._made_visible = False
         self._settling: asyncio.TimerHandle | None = None
         self._listeners = contextlib.ExitStack()
         self._listeners.callback(channel.on("Page.screencastFrame", self._arrived))
-        self._listeners.callback(channel.on("Page.screencastVisibilityChanged", self._keep_drawing))
-        channel.post("Page.startScreencast", _CAST)
+        if keep_drawing:
+            self._listeners.callback(channel.on("Page.screencastVisibilityChanged", self._keep_drawing))
+        channel.post("Page.startScreencast", self._options)
 
     def stop(self) -> None:
         self._listeners.close()
@@ -40,10 +53,18 @@ class Screencast:
     def restart(self) -> None:
         """A new screencast begins with a frame, even of a still page."""
         self._channel.post("Page.stopScreencast")
-        self._channel.post("Page.startScreencast", _CAST)
+        self._channel.post("Page.startScreencast", self._options)
+
+    async def refresh(self) -> None:
+        """Waits for a frame of how the tab looks now. The caller bounds the wait."""
+        await self._channel.send("Page.stopScreencast")
+        self._arrival.clear()
+        self._channel.post("Page.startScreencast", self._options)
+        await self._arrival.wait()
 
     def _arrived(self, event: Json) -> None:
-        self._channel.post("Page.screencastFrameAck", {"sessionId": event["sessionId"]})
+        self._arrival.set()
+        self._acknowledge(event)
         facts = event["metadata"]
         zoom = facts["pageScaleFactor"] or 1
         self.size = facts["deviceWidth"] / zoom, facts["deviceHeight"] / zoom
@@ -56,6 +77,18 @@ class Screencast:
         if self._settling:
             self._settling.cancel()
         self._settling = asyncio.get_running_loop().call_later(_SETTLE_SECONDS, self.restart)
+
+    def _acknowledge(self, event: Json) -> None:
+        """Chrome encodes only a few frames ahead of these, so holding them back sets its rate."""
+        acknowledge = functools.partial(
+            self._channel.post, "Page.screencastFrameAck", {"sessionId": event["sessionId"]}
+        )
+        if not self._frame_seconds or event["data"] == self._data:
+            acknowledge()
+            return
+        loop = asyncio.get_running_loop()
+        self._acknowledged_at = max(loop.time(), self._acknowledged_at + self._frame_seconds)
+        loop.call_at(self._acknowledged_at, acknowledge)
 
     def _keep_drawing(self, event: Json) -> None:
         """A tab in the background draws nothing. This makes it draw, and leaves the tab in front there."""

@@ -1,4 +1,4 @@
-"""A second channel to a tab, for what Chrome allows once a channel and the first may already be doing."""
+"""Opens a second CDP channel to a tab, for features that Chrome allows only once on each channel."""
 
 import asyncio
 

@@ -1,4 +1,4 @@
-"""Small pictures of the tab in front."""
+"""Takes thumbnails of the tab in front."""
 
 import asyncio
 import base64

@@ -1,4 +1,18 @@
-from sqlalchemy import JSON, Boolean, Column, ForeignKey, Index, Integer, String, Table, UniqueConstraint
+"""The tables of organisations, projects, API keys and the audit log."""
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    String,
+    Table,
+    UniqueConstraint,
+    false,
+    true,
+)
 
 from tabyard.store.tables.columns import Moment, metadata
 
@@ -19,7 +33,10 @@ projects = Table(
     Column("organisation_id", ForeignKey("organisations.id"), nullable=False),
     Column("name", String, nullable=False),
     Column("egress", JSON(none_as_null=True)),
+    Column("record", Boolean, nullable=False, server_default=false()),
     Column("created_at", Moment, nullable=False),
+    Column("erased_at", Moment),  # Its row stays for its charges and audit entries.
+    Column("emptied_at", Moment),  # When nothing more could be added to an erased project.
     UniqueConstraint("organisation_id", "name"),
 )
 
@@ -39,6 +56,11 @@ keys = Table(
     Column("created_at", Moment, nullable=False),
     Column("expires_at", Moment),
     Column("revoked_at", Moment),
+    Column("created_by", String, index=True),  # A key's ID, a member's email address, or "server".
+    Column("last_used_at", Moment),
+    Column("links_withdrawn_at", Moment),
+    # Release 0.1.0 made it, so it may hold links that name no holder.
+    Column("shares_links", Boolean, nullable=False, server_default=true()),
 )
 
 audit_log = Table(
@@ -50,6 +72,6 @@ audit_log = Table(
     Column("actor", String, nullable=False),
     Column("action", String, nullable=False),
     Column("subject", String, nullable=False),
-    Column("at", Moment, nullable=False),
+    Column("at", Moment, nullable=False, index=True),
     Index(None, "organisation_id", "id"),
 )

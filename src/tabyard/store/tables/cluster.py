@@ -1,4 +1,4 @@
-"""What only several processes on one database need."""
+"""The tables that only a cluster of several processes needs."""
 
 from sqlalchemy import Boolean, Column, Integer, String, Table
 
@@ -15,6 +15,7 @@ nodes = Table(
     Column("has_room", Boolean, nullable=False),
     Column("draining", Boolean, nullable=False),
     Column("lease_until", Moment, nullable=False),  # On the database's clock.
+    Column("protocol", Integer),
 )
 
 claims = Table(

@@ -1,4 +1,4 @@
-"""What the tables share."""
+"""The column types and expressions that the tables share."""
 
 from datetime import UTC, datetime, timedelta
 

@@ -1,3 +1,5 @@
+"""The table of stored credentials."""
+
 from sqlalchemy import Column, ForeignKey, LargeBinary, String, Table, UniqueConstraint
 
 from tabyard.store.tables.columns import Moment, metadata

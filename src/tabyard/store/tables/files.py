@@ -1,3 +1,5 @@
+"""The tables of stored files, and of blobs that no row refers to."""
+
 from sqlalchemy import BigInteger, Column, ForeignKey, String, Table, UniqueConstraint
 
 from tabyard.store.tables.columns import Moment, metadata

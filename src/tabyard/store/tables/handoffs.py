@@ -1,4 +1,4 @@
-"""A person who has taken over a session."""
+"""The table of handoffs, in which a person takes over a session."""
 
 from sqlalchemy import Column, ForeignKey, LargeBinary, String, Table
 

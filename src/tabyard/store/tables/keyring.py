@@ -1,3 +1,5 @@
+"""The table of the installation's own keys, which the master key wraps."""
+
 from sqlalchemy import Column, Integer, LargeBinary, String, Table
 
 from tabyard.store.tables.columns import Moment, metadata

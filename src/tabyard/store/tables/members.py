@@ -1,4 +1,4 @@
-"""The people who sign in to the dashboard. Links and cookies are stored as digests."""
+"""The tables of the people who sign in to the dashboard. Links and cookies are stored as digests."""
 
 from sqlalchemy import Column, ForeignKey, Integer, String, Table, UniqueConstraint
 
@@ -14,6 +14,7 @@ members = Table(
     Column("password_hash", String, nullable=False),
     Column("created_at", Moment, nullable=False),
     Column("signed_in_at", Moment),
+    Column("link_holder", String),  # What their links name in place of the ID, once some were withdrawn.
     UniqueConstraint("email", "organisation_id"),
 )
 
@@ -41,7 +42,7 @@ password_attempts = Table(
     "password_attempts",
     metadata,
     Column("id", Integer, primary_key=True),
-    # A MAC of the address, since people type passwords into the wrong field.
+    # A MAC of the address and its hash, since people type passwords into the wrong field.
     Column("subject", String, nullable=False, index=True),
     Column("at", Moment, nullable=False),
 )

@@ -1,3 +1,5 @@
+"""The tables of provider keys, projects' choices among them, and sessions at providers (`rentals`)."""
+
 from sqlalchemy import (
     JSON,
     Boolean,
@@ -47,4 +49,6 @@ rentals = Table(
     Column("attempts", Integer, nullable=False),
     Column("created_at", Moment, nullable=False),
     Column("due_at", Moment, nullable=False, index=True),
+    Column("listener", String),  # The process that notes the browser's pages in the timeline.
+    Column("listener_until", Moment),
 )

@@ -1,10 +1,10 @@
-"""Saved recordings."""
+"""The tables of recordings: their live periods, their segments and their assets."""
 
-from sqlalchemy import Column, ForeignKey, Integer, String, Table
+from sqlalchemy import Boolean, Column, ForeignKey, Integer, String, Table
 
 from tabyard.store.tables.columns import Moment, metadata
 
-# One for each browser that a recorded session has had. A session that is erased leaves it to the sweep.
+# One for each browser that a recorded session has had. A start that fails leaves it to the sweep.
 recording_periods = Table(
     "recording_periods",
     metadata,
@@ -22,4 +22,15 @@ recording_segments = Table(
     Column("number", Integer, primary_key=True),
     Column("blob_key", String, nullable=False),
     Column("events", Integer, nullable=False),
+)
+
+# A blob holds all the assets of a few seconds, one a line.
+recording_assets = Table(
+    "recording_assets",
+    metadata,
+    Column("period_id", ForeignKey("recording_periods.id"), primary_key=True),
+    Column("digest", String, primary_key=True),  # Keyed, so that it tells nobody which file this is.
+    Column("blob_key", String, nullable=False, index=True),
+    Column("line", Integer, nullable=False),
+    Column("borrowed", Boolean, nullable=False),  # An earlier period wrote the blob.
 )

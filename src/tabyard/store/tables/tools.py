@@ -1,4 +1,6 @@
-from sqlalchemy import Boolean, Column, ForeignKey, Integer, LargeBinary, String, Table
+"""The tables that the agent tools keep between calls."""
+
+from sqlalchemy import BigInteger, Boolean, Column, ForeignKey, Index, Integer, LargeBinary, String, Table
 
 from tabyard.store.tables.columns import Moment, metadata
 
@@ -19,11 +21,13 @@ tool_leases = Table(
     Column("lapses_at", Moment, nullable=False, index=True),
 )
 
-# Written before its blob and deleted after it, so that no blob is ever without a row.
 tool_results = Table(
     "tool_results",
     metadata,
     Column("handle", String, primary_key=True),
     Column("project_id", ForeignKey("projects.id"), nullable=False),
+    Column("session_id", String, index=True),  # It is erased with this session.
+    Column("size", BigInteger, nullable=False, server_default="0"),
     Column("expires_at", Moment, nullable=False, index=True),
+    Index(None, "project_id", "expires_at"),
 )

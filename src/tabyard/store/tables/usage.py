@@ -1,3 +1,5 @@
+"""The tables of charges, prices and budgets."""
+
 from typing import Any
 
 from sqlalchemy import (
@@ -28,7 +30,13 @@ def _ledger_columns() -> list[Column[Any]]:
     ]
 
 
-ledger = Table("ledger", metadata, *_ledger_columns(), Index(None, "organisation_id", "day"))
+ledger = Table(
+    "ledger",
+    metadata,
+    *_ledger_columns(),
+    Index(None, "organisation_id", "day"),
+    Index(None, "key_id", "day"),
+)
 
 # The same entries by session. Budgets read the smaller table.
 session_ledger = Table(
@@ -37,6 +45,7 @@ session_ledger = Table(
     Column("session_id", String, primary_key=True),
     *_ledger_columns(),
     Index(None, "organisation_id", "day"),
+    Index(None, "key_id", "day"),
 )
 
 prices = Table(

@@ -1,9 +1,13 @@
 import pytest
+from playwright.async_api import expect
 
 from tabyard.browser.programs import find_program
 from tabyard.core.settings import Settings
 from tabyard.core.spec import Kind
 from tests.support.viewer import Person
+from tests.support.waiting import PATIENCE
+
+expect.set_options(timeout=PATIENCE * 1000)
 
 
 @pytest.fixture(scope="session")

@@ -154,9 +154,9 @@ async def test_dialogs_the_address_bar_and_tabs(http, site, arrive):
     address = person.page.get_by_label("Address")
     await address.fill("file:///nothing")
     await address.press("Enter")
-    await person.reads("url must be an http or https address")
+    await person.reads("That is not a web address")
     asks = "<script>fetch('/said?' + prompt('<i>Name?', 'Bob'))</script><body bgcolor=blue>"
-    await address.fill(site.add("/asks", asks))
+    await address.fill(site.add("/asks", asks).removeprefix("http://"))
     await address.press("Enter")
     await person.reads("<i>Name?")
     await expect(person.page.get_by_label("Your answer")).to_have_value("Bob")

@@ -1,27 +1,41 @@
-"""The page that plays a recording. The link itself is the credential."""
+"""Serves the page that plays a recording, its events and its assets. The link itself is the credential."""
 
 import asyncio
 import functools
 import secrets
 from importlib import resources
 from string import Template
+from typing import Annotated
 
-from fastapi import APIRouter, Response
-from fastapi.responses import HTMLResponse
+from fastapi import APIRouter, Depends, Response
+from fastapi.responses import HTMLResponse, StreamingResponse
 
+from tabyard.accounts.links import holder_of
+from tabyard.api.links.holders import until_withdrawn
 from tabyard.api.services import Served
-from tabyard.api.streams import events_answer
+from tabyard.api.streams import begun, events_answer
 from tabyard.core.errors import NOT_FOUND
 
 router = APIRouter(prefix="/links/replay", include_in_schema=False)
 
-_SCRIPTS = {"rrweb-player.js": "rrweb-player/rrweb-player.min.js", "replay.js": "replay.js"}
+_SCRIPTS = {"rrweb-player.js": "rrweb-player/rrweb-player.min.js"} | {
+    name: name for name in ("replay.js", "rewrite.js", "assets.js")
+}
 # The player's frames inherit this, so a recorded page can load nothing, not even from this server.
 _POLICY = (
-    "default-src 'none'; script-src 'nonce-{nonce}'; style-src 'unsafe-inline'; img-src data:; "
-    "font-src data:; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'self'"
+    "default-src 'none'; script-src 'nonce-{nonce}'; style-src 'unsafe-inline'; img-src data: blob:; "
+    "font-src data: blob:; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'self'"
 )
 _HEADERS = {"X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer"}
+
+
+async def _holder(session_id: str, token: str, services: Served) -> str | None:
+    await services.recordings.check_link(session_id, token)
+    await services.accounts.link_holders.require(holder := holder_of(token))
+    return holder
+
+
+Holder = Annotated[str | None, Depends(_holder)]
 
 
 @router.get("/{name}")
@@ -45,9 +59,18 @@ async def read_page(session_id: str, token: str) -> Response:
 
 
 @router.get("/{session_id}/{token}/events")
-async def read_events(session_id: str, token: str, services: Served) -> Response:
-    services.recordings.check_link(session_id, token)
-    return await events_answer(services.recordings, await services.recordings.page(session_id))
+async def read_events(session_id: str, holder: Holder, services: Served) -> Response:
+    answer = await events_answer(services.recordings, await services.recordings.page(session_id))
+    return until_withdrawn(answer, services, holder)
+
+
+@router.get("/{session_id}/{token}/assets")
+async def read_assets(session_id: str, holder: Holder, services: Served) -> Response:
+    """All in one JSON array, so that no kept file has an address on this origin."""
+    files = await begun(services.recordings.read_assets(session_id))
+    headers = _HEADERS | {"Cache-Control": "private, no-store"}
+    answer = StreamingResponse(files, media_type="application/json", headers=headers)
+    return until_withdrawn(answer, services, holder)
 
 
 def _page(nonce: str) -> str:

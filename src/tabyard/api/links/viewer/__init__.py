@@ -1,4 +1,4 @@
-"""The live view."""
+"""The live view: a page on which a person watches or controls a session."""
 
 from tabyard.api.links.viewer.routes import router
 

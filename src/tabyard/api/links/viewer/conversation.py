@@ -1,4 +1,4 @@
-"""One viewer's socket. JPEG frames and JSON states go down; acknowledgements and input come up."""
+"""Runs one viewer's WebSocket: sends JPEG frames and JSON states, and takes acknowledgements and input."""
 
 import asyncio
 import contextlib
@@ -13,8 +13,8 @@ from tabyard.core.errors import INVALID_LINK, INVALID_REQUEST, SESSION_ENDED, Ta
 from tabyard.core.ids import now
 from tabyard.core.states import State
 from tabyard.page.view.events import Input, Name, Sent
-from tabyard.page.view.sights import Frame
-from tabyard.sessions.viewing import Viewing
+from tabyard.page.view.updates import Frame
+from tabyard.sessions.live_view import Viewing
 
 _FRAMES_IN_FLIGHT = 3
 _MAX_QUEUED = 1000
@@ -129,18 +129,18 @@ class Conversation:
             repinned.cancel()
 
     def _pin_by_index(self) -> bool:
-        index, scenery = self._page_index, self._viewing.scenery
-        if index is None or scenery is None or index >= len(scenery.tabs):
+        index, view_state = self._page_index, self._viewing.view_state
+        if index is None or view_state is None or index >= len(view_state.tabs):
             return False
         self._page_index = None
-        self._viewing.pin(scenery.tabs[index].id)
+        self._viewing.pin(view_state.tabs[index].id)
         return True
 
     async def _tell_state(self) -> None:
         viewing = self._viewing
-        scenery = viewing.scenery if viewing.state is not State.HIBERNATED else None
+        view_state = viewing.view_state if viewing.state is not State.HIBERNATED else None
         handoff = viewing.admission.handoff
-        told = {"state": viewing.state, "scenery": scenery, "handoff": handoff}
+        told = {"state": viewing.state, "view_state": view_state, "handoff": handoff}
         if told == self._told:
             return
         self._told = told
@@ -149,7 +149,7 @@ class Conversation:
             seconds = (handoff.expires_at - now()).total_seconds()
             asked = {"id": handoff.id, "reason": handoff.reason} if viewing.interactive else {}
             state["handoff"] = asked | {"seconds": seconds}
-        await self._say(state | (scenery.model_dump(exclude={"revision"}) if scenery else {"tabs": []}))
+        await self._say(state | (view_state.model_dump(exclude={"revision"}) if view_state else {"tabs": []}))
 
     async def _hear(self) -> None:
         while (received := await self._socket.receive())["type"] != "websocket.disconnect":

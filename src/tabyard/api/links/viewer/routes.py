@@ -1,4 +1,4 @@
-"""The page behind a live-view link, its socket, and its uploads."""
+"""Serves the page behind a live-view link, its socket, its uploads and its downloads."""
 
 import html
 from importlib.resources import files
@@ -10,11 +10,14 @@ from urllib.parse import urlsplit
 from fastapi import APIRouter, Depends, Query, Request, Response, WebSocket
 from fastapi.responses import HTMLResponse, JSONResponse
 
+from tabyard.accounts.links import holder_of
+from tabyard.api.attachments import attachment
+from tabyard.api.links.holders import until_withdrawn
 from tabyard.api.links.viewer.conversation import Conversation
 from tabyard.api.services import Served
 from tabyard.api.urls import Urls
 from tabyard.core.errors import INVALID_LINK, NOT_FOUND, TabyardError
-from tabyard.sessions.viewing import Admission, Viewing, admit, store_upload
+from tabyard.sessions.live_view import Admission, Viewing, admit, find_download, store_upload
 
 router = APIRouter(prefix="/view", include_in_schema=False)
 
@@ -99,7 +102,18 @@ async def converse(
 
 @router.post("/{session_id}/{token}/files")
 async def upload(
-    request: Request, admission: Admitted, services: Served, name: Annotated[str, Query(max_length=1024)]
+    request: Request,
+    admission: Admitted,
+    services: Served,
+    name: Annotated[str, Query(max_length=1024)],
+    folder: Annotated[str | None, Query(pattern="^[0-9a-f]{32}$")] = None,
 ) -> JSONResponse:
-    path = await store_upload(services.sessions, services.files, admission, name, request.stream())
+    path = await store_upload(services.sessions, services.files, admission, name, request.stream(), folder)
     return JSONResponse({"path": path}, headers=_HEADERS)
+
+
+@router.get("/{session_id}/{token}/downloads/{download_id}")
+async def download(download_id: str, token: str, admission: Admitted, services: Served) -> Response:
+    file = await find_download(services.sessions, services.files, admission, download_id)
+    answer = await attachment(file.name, services.files.read(file), file.size)
+    return until_withdrawn(answer, services, holder_of(token))

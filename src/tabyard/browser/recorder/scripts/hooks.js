@@ -42,6 +42,8 @@ for (const name of ["insertRule", "deleteRule"]) {
 for (const name of ["setProperty", "removeProperty"]) {
   after(CSSStyleDeclaration, name, (style) => style.parentRule && sheetChanged(style.parentRule.parentStyleSheet));
 }
+after(StyleSheet, "disabled", (sheet) => sheetChanged(sheet, "switched"));
+after(HTMLStyleElement, "disabled", (style) => sheetChanged(style.sheet, "switched"));
 for (const type of [Document, ShadowRoot]) {
   after(type, "adoptedStyleSheets", (root) => {
     for (const sheet of root.adoptedStyleSheets) adopted.add(sheet);
@@ -61,6 +63,19 @@ class Held extends (function (root) {
 }
 const { composedPath } = Event.prototype;
 addEventListener(`${signal}-hold`, (event) => Held.hold(apply(composedPath, event, [])[0]), true);
+
+// A font that a script makes is in no style sheet, and does not tell its source afterwards.
+const { construct } = Reflect;
+const { stringify } = JSON;
+window.FontFace = FontFace.prototype.constructor = new Proxy(FontFace, {
+  construct(original, given, type) {
+    const font = construct(original, given, type);
+    const { family, style, weight, stretch, unicodeRange } = font;
+    const descriptors = { style, weight, stretch, unicodeRange };
+    if (typeof given[1] === "string") tell(document, "font", stringify({ family, fontSource: given[1], descriptors }));
+    return font;
+  },
+});
 
 after(Element, "attachShadow", (host) => tell(host, "stale"));
 for (const [type, name] of [

@@ -1,6 +1,6 @@
 // Records one document while its tab is the one that the recording shows.
 const [FULL_SNAPSHOT, INCREMENTAL, META] = [2, 3, 4];
-const [MUTATION, STYLE_RULE] = [0, 8];
+const [MUTATION, STYLE_RULE, FONT] = [0, 8, 10];
 const MAX_MESSAGE_LENGTH = 16_000_000;
 const BATCH_LENGTH = 500_000;
 const SLOW_LOAD_MS = 700;
@@ -19,17 +19,17 @@ const OPTIONS = {
 let record, stop, root, staleTimer, blankWatcher;
 let [announced, retired, snapshotMs] = [false, false, 0];
 let batch = { kind: "events", lines: [], length: 0 };
-const sheets = new Map();
 
 // Events leave before the task ends, because a navigation gives no later chance.
 function emit({ timestamp, ...event }) {
   if (event.type === META) {
     flush();
     batch.kind = "snapshot";
-    event.data.href = maskAddress(event.data.href);
+    Object.assign(event.data, { tabId, scrollbars: !navigator.maxTouchPoints });
   }
   const line = JSON.stringify(event);
   if (line.length > MAX_MESSAGE_LENGTH) return tooLarge(event);
+  if (line.includes('"tagName":"canvas"')) queueMicrotask(() => canvasesWritten(line));
   if (batch.lines.push(line) === 1) queueMicrotask(flush);
   if ((batch.length += line.length) > BATCH_LENGTH) flush();
 }
@@ -57,13 +57,14 @@ function snapshot() {
   const began = performance.now();
   staleTimer = clearTimeout(staleTimer);
   blankWatcher?.disconnect();
-  document.querySelectorAll("input[type=password]").forEach(noticePassword);
+  noticePasswordsIn(document);
   announced = true;
   if (stop) {
     record.takeFullSnapshot();
   } else {
     if (!record) {
       shapeWorld(emit);
+      shapeSheets();
       record = loadRrweb({}, {}).record;
     }
     // rrweb would wait for a page that never finishes loading.
@@ -72,6 +73,7 @@ function snapshot() {
     delete document.readyState;
   }
   document.querySelectorAll("link").forEach(inlineSheet);
+  fonts.forEach(sendFont);
   snapshotMs = performance.now() - began;
 }
 
@@ -83,6 +85,7 @@ function hide() {
 
 function retire() {
   retired = true;
+  stopPictures();
   hide();
 }
 
@@ -100,31 +103,20 @@ function announce() {
 }
 
 function used(event) {
-  if (event.type === "input") noticePassword(event.composedPath()[0]);
+  if (event.type === "pointerdown" || event.type === "keydown") noticePasswordsIn(document);
+  if (event.type === "input") noticeSecret(event.composedPath()[0]);
   if (stop || retired || !event.isTrusted) return;
   if (isTop) return snapshot();
   announce();
   report("used");
 }
 
-function inlineSheet(link) {
-  if (!stop || !(link instanceof HTMLLinkElement) || !link.sheet) return;
-  try {
-    link.sheet.cssRules;
-  } catch {
-    const [id, text] = [record.mirror.getId(link), sheets.get(link.href)];
-    if (!sheets.has(link.href)) report("sheet", link.href);
-    sheets.set(link.href, text);
-    if (text && id > 0) {
-      change(MUTATION, { texts: [], removes: [], adds: [], attributes: [{ id, attributes: { _cssText: text } }] });
-    }
-  }
-}
-
 function signalled(event) {
   const node = event.composedPath()[0];
   const [, kind, index, rule] = /^(\w+) (\d*) ?(.*)$/s.exec(event.detail);
-  if (kind === "value") noticePassword(node);
+  if (kind === "value") noticeSecret(node);
+  if (kind === "font") return noticeFont(rule);
+  if (node.sheet && kind !== "switched") editedSheets.add(node.sheet);
   // A node that rrweb has not seen yet will be read whole.
   const id = stop ? record.mirror.getId(node) : -1;
   if (id <= 0) return;
@@ -137,6 +129,7 @@ function signalled(event) {
 function loadedPart(event) {
   loaded(event);
   inlineSheet(event.target);
+  if (event.target.currentSrc && event.target.closest(".rr-block")) report("blocked", event.target.currentSrc);
 }
 
 function becameVisible() {
@@ -180,12 +173,14 @@ globalThis.tabyardRecorder = {
   snapshot,
   hide,
   retire,
+  stopPictures,
   show() {
     if (!stop && announced) snapshot();
   },
   finish(evenIfBlank) {
     if (staleTimer || (!stop && (evenIfBlank || !isBlank()))) snapshot();
     flush();
+    return sendPictures();
   },
   relay(lines, frame) {
     if (!stop) return;
@@ -194,10 +189,6 @@ globalThis.tabyardRecorder = {
       heard.message({ data, origin: "", source: standInFor(frame) });
     }
   },
-  sheet(url, text) {
-    const absolute = (whole, quote, path) => `url("${URL.parse(path, url) ?? path}")`;
-    sheets.set(url, text.replace(/url\((["']?)(?!data:|#)([^"'()]+)\1\)/g, absolute));
-    for (const link of document.querySelectorAll("link")) if (link.href === url) inlineSheet(link);
-  },
+  sheet: takeSheet,
 };
 report("hello");

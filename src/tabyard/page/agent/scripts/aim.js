@@ -17,11 +17,13 @@ function hitAt(x, y) {
 
 // Null for a miss. Otherwise the element, or else another control inside it that would take the click.
 function takerOf(hit, element) {
-  const surfaces = surfacesOf(element);
+  if (isWithinOutline(hit, element)) return element;
+  const surfaces = pointableOf(element);
+  const hasStandIn = Boolean(standInOf(element)); // Its parts listen on the field's behalf.
   let taker = element;
   for (const above of upFrom(hit)) {
     if (surfaces.includes(above)) return taker;
-    if (taker === element && (CONTROL_ROLES.has(roleOf(above)) || listened.has(above))) taker = above;
+    if (taker === element && (CONTROL_ROLES.has(roleOf(above)) || (listened.has(above) && !hasStandIn))) taker = above;
   }
   return null;
 }
@@ -30,17 +32,18 @@ function aim(id, { position, force, enabled, scroll }) {
   const problem = staleness(id);
   if (problem) return problem;
   const element = elementOf(id);
-  const surfaces = surfacesOf(element).filter(isShown);
+  const surfaces = pointableOf(element).filter(isShown);
   if (!surfaces.length) return { obstacle: "hidden" };
   if (enabled && !force && isDisabled(element)) return { obstacle: "disabled" };
   if (scroll) {
     const moved = getComputedStyle(surfaces[0]).display === "contents" ? (elementsIn(surfaces[0])[0] ?? parentOf(surfaces[0])) : surfaces[0];
     Element.prototype.scrollIntoView.call(moved, { block: scroll, inline: scroll, behavior: "instant" });
   }
-  const box = rectOf(surfaces[0]);
+  const parts = partBoxesOf(id);
+  const box = parts?.[0] ?? rectOf(shownSurfaceOf(element) ?? surfaces[0]);
   const candidates = position
     ? [[box.x + position.x, box.y + position.y]]
-    : surfaces.flatMap((surface) => boxesOf(surface).slice(0, 6)).map((each) => overlap(each, viewport())).filter((each) => !isEmpty(each))
+    : (parts ?? surfaces.flatMap((surface) => boxesOf(surface).slice(0, 6))).map((each) => overlap(each, viewport())).filter((each) => !isEmpty(each))
         .flatMap(({ left, top, right, bottom }) => FRACTIONS.flatMap((v) => FRACTIONS.map((u) => [left + u * (right - left), top + v * (bottom - top)])));
   const [clean, taken] = [[], new Map()];
   let cover = null;
@@ -52,8 +55,9 @@ function aim(id, { position, force, enabled, scroll }) {
     else cover ??= hit;
     if (clean.length && window === top) break; // A frame needs spare points, as its parents may cover some.
   }
-  // A mere wrapper is one with the control that fills it.
-  const points = clean.length ? clean : taken.size === 1 && !cover ? [...taken.values()][0] : force && scroll ? candidates.slice(0, 1) : [];
+  // A mere wrapper is one with the control that fills it, and a row can be clicked only in its cells.
+  const part = taken.size === 1 && !cover ? [...taken.keys()][0] : matches(element, ROW) && [...taken.keys()].find((each) => matches(each, CELL));
+  const points = clean.length ? clean : part ? taken.get(part) : force && scroll ? candidates.slice(0, 1) : [];
   if (points.length) return { points: onScreen(points) };
   cover ??= [...taken.keys()][0];
   return cover ? { obstacle: "covered", cover: sketch(cover) } : { obstacle: "outside" };
@@ -61,6 +65,19 @@ function aim(id, { position, force, enabled, scroll }) {
 
 // Input is addressed to the part of the page that a zoomed phone shows.
 const onScreen = (points) => points.map(([x, y]) => [x - visualViewport.offsetLeft, y - visualViewport.offsetTop]);
+
+const inView = (points) => onScreen(points.filter((point) => hitAt(...point)));
+
+// The visual viewport leaves out scroll bars, and on a zoomed phone it is only a part of the window.
+const viewportSize = () => (visualViewport.scale === 1 ? [innerWidth, innerHeight] : [visualViewport.width, visualViewport.height]);
+
+function pointedAt(x, y) {
+  const [width, height] = viewportSize();
+  if (x < 0 || y < 0 || x >= width || y >= height) return { outside: `${Math.round(width)} by ${Math.round(height)}` };
+  const hit = hitAt(x + visualViewport.offsetLeft, y + visualViewport.offsetTop) ?? document.documentElement;
+  const control = [...upFrom(hit)].find((above) => CONTROL_ROLES.has(roleOf(above))) ?? hit;
+  return { id: enter(control).id, hit: sketch(control), disabled: isDisabled(control), opaque: matches(hit, "canvas, iframe, frame, embed, object") };
+}
 
 // Takes points of a frame's own viewport into this document, and keeps those that reach the frame.
 function through(id, points, force) {
@@ -128,12 +145,22 @@ let lastScroller = null;
 function scrollPane(id, { left, top, absolute, smooth }) {
   lastScroller = scrollerFor(id, top !== null);
   const options = { left: left ?? undefined, top: top ?? undefined, behavior: smooth ? "smooth" : "instant" };
+  const distance = (wanted, now) => (wanted === null ? 0 : wanted - (absolute ? now : 0));
+  vouch(lastScroller, `scroll ${distance(left, lastScroller.scrollLeft)} ${distance(top, lastScroller.scrollTop)}`);
   Element.prototype[absolute ? "scrollTo" : "scrollBy"].call(lastScroller, options);
+}
+
+// Before the wheel turns over an element.
+function watchPane(id, vertical) {
+  lastScroller = scrollerFor(id, vertical);
+  return scrollPosition();
 }
 
 function scrollToElement(id) {
   lastScroller = scrollerFor(id, true);
+  const { scrollLeft, scrollTop } = lastScroller;
   Element.prototype.scrollIntoView.call(shownSurfaceOf(elementOf(id)) ?? elementOf(id), { block: "center", behavior: "instant" });
+  vouch(lastScroller, `scroll ${lastScroller.scrollLeft - scrollLeft} ${lastScroller.scrollTop - scrollTop}`);
 }
 
 function scrollPosition() {

@@ -4,9 +4,31 @@ const PICKED_TYPES = words("date time datetime-local month week color range");
 const isTextField = (element) =>
   element instanceof HTMLTextAreaElement ||
   element?.isContentEditable === true ||
+  Boolean(element?.editContext) ||
   (element instanceof HTMLInputElement && FIELD_ROLES.has(nativeRoleOf(element)));
 
+// A code editor takes keys through a field that is out of sight, and keeps its text elsewhere.
+const relaysKeys = (field) => Boolean(field.editContext || (field instanceof HTMLTextAreaElement && standInOf(field)));
+
 let typingInto = null;
+
+// The element with the focus, which may be a frame.
+function atFocus() {
+  const element = focused() ?? document.documentElement;
+  const takesText = isTextField(element) || FIELD_ROLES.has(roleOf(element)) || (matches(element, "input") && PICKED_TYPES.has(element.type));
+  const mayHide = !takesText && !matches(element, "html, body"); // The focus may be in its closed shadow root.
+  return { id: enter(element).id, sketch: sketch(element), isFrame: matches(element, "iframe, frame"), takesText, mayHide };
+}
+
+// The field that an element is, or is a part of, or wraps. Null if only a click can tell which that is.
+function fieldOf(id) {
+  const element = controlOf(id);
+  const editor = element.isContentEditable ? [...upFrom(element)].find((above) => !parentOf(above)?.isContentEditable) : element;
+  const isUsable = (each) => isTextField(each) && !each.readOnly && !parentOf(each)?.isContentEditable && shownSurfaceOf(each);
+  const fields = (isTextField(editor) ? [editor] : descendantsOf(editor)).filter(isUsable);
+  if (fields.length !== 1) return null;
+  return fields[0] === element ? id : enter(fields[0]).id;
+}
 
 function kindOf(id) {
   const element = controlOf(id);
@@ -22,24 +44,28 @@ const controlOf = (id) => (elementOf(id) instanceof HTMLLabelElement && elementO
 
 function focusOn(id) {
   const element = controlOf(id);
-  if (!holds(element, focused())) element.focus?.({ preventScroll: true });
+  // A frame that lacks the focus still calls its body the active element, and an editor may be that body.
+  if (element === document.body || !holds(element, focused())) element.focus?.({ preventScroll: true });
   return holds(element, focused());
 }
 
-// After a click on the field. Answers what is wrong, or else whether there is old text.
-function beginTyping(id, clear) {
+// After a click on the field, or at the focus. Answers what is wrong, or else whether there is old text.
+// `caret` is "all" to select that text, "end" to go after it, or "stay".
+function beginTyping(id, caret) {
   const element = controlOf(id);
   // Some fields are stand-ins, which a click replaces with the real one.
-  const standIn = isTextField(focused()) && !(element?.isConnected && isShown(element) && isTextField(element));
+  const standIn = isTextField(focused()) && (holds(focused(), element) || !(element?.isConnected && isShown(element) && isTextField(element)));
   if (!standIn && !(element?.isConnected && focusOn(id))) return { problem: "it does not take the keyboard's focus" };
   const field = (typingInto = focused());
   if (field.readOnly === true) return { problem: "it is read-only" };
   isSecret(field);
   if (!isTextField(field)) return { hasText: false };
+  if (relaysKeys(field)) return { hasText: true, relaysKeys: true };
+  if (caret === "stay") return {};
   const selection = getSelection();
   if (field.isContentEditable) selection.selectAllChildren(field);
   else field.select();
-  if (!clear) selection.modify("move", "forward", "documentboundary");
+  if (caret === "end") selection.modify("move", "forward", "documentboundary");
   return { hasText: Boolean(valueOf(field, "textbox")) };
 }
 
@@ -60,9 +86,9 @@ function fieldState(id) {
   const own = controlOf(id);
   const element = own?.isConnected && (isTextField(own) || !typingInto || !isTextField(typingInto)) ? own : typingInto;
   if (!element?.isConnected) return {};
-  const [value, checked] = [valueOf(element, roleOf(element) || "textbox"), checkedOf(element)];
+  const [value, checked] = [shownValueOf(element, roleOf(element) || "textbox"), checkedOf(element)];
   const secret = value !== null && isSecret(element);
-  return { checked, secret, value: value ?? undefined, maxLength: element.maxLength > 0 ? element.maxLength : undefined, movedOn: element !== typingInto };
+  return { checked, secret, relaysKeys: relaysKeys(element), value: value ?? undefined, maxLength: element.maxLength > 0 ? element.maxLength : undefined, movedOn: element !== typingInto };
 }
 
 function toggleState(id) {
@@ -70,7 +96,13 @@ function toggleState(id) {
   return element?.isConnected ? (checkedOf(element) ?? null) : null;
 }
 
+// The timeline takes no script's events for input, except where this says that they are the server's own.
+function vouch(element, detail) {
+  EventTarget.prototype.dispatchEvent.call(element, new CustomEvent(ownInput, { detail, composed: true }));
+}
+
 function announce(element) {
+  vouch(element, "input");
   element.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
   element.dispatchEvent(new Event("change", { bubbles: true }));
 }

@@ -54,6 +54,7 @@ function submitLogin(id) {
   const submits = field.form ? buttons.filter((button) => button.type === "submit") : [];
   const goesOn = (button) => GOES_ON.test(nameOf(button, "button")) && !/\bwith\b/i.test(nameOf(button, "button"));
   const button = submits.find(goesOn) ?? submits[0] ?? buttons.find(goesOn);
+  if (button) vouch(button, "click");
   if (button) button.click();
   else if (field.form) HTMLFormElement.prototype.requestSubmit.call(field.form);
 }

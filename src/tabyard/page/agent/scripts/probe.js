@@ -1,8 +1,5 @@
 // What the server may call. Arguments and answers are JSON text; elements are known by an entry's ID.
 
-let mutations = 0;
-const observer = new MutationObserver(() => mutations++);
-
 function where() {
   const status = performance.getEntriesByType("navigation")[0]?.responseStatus;
   const loaded = performance.getEntriesByType("navigation")[0]?.loadEventEnd;
@@ -12,7 +9,7 @@ function where() {
 
 function find(selector) {
   try {
-    const found = [...everyRoot()].flatMap((root) => [...root.querySelectorAll(selector)]);
+    const found = selectEverywhere(selector);
     const shown = found.filter(shownSurfaceOf);
     return { shown: shown.length, all: found.length, id: found.length ? enter(shown[0] ?? found[0]).id : null };
   } catch {
@@ -21,7 +18,7 @@ function find(selector) {
 }
 
 function frames() {
-  const found = [...everyRoot()].flatMap((root) => [...root.querySelectorAll("iframe, frame")]);
+  const found = selectEverywhere("iframe, frame");
   return found.filter(isShown).map((frame) => enter(frame, "iframe").id);
 }
 
@@ -35,37 +32,50 @@ function census() {
   return { closedRoots: closedRoots.size, elements: document.getElementsByTagName("*").length };
 }
 
-function readableText(limit) {
-  const text = textIn(document.body ?? document.documentElement, { limit });
-  return text.slice(0, limit).replace(/ *\n[ \n]*/g, "\n").replace(/ +/g, " ").trim();
-}
-
 const calls = {
-  where, find, frames, condition, census, readableText, staleness, survey, describe,
+  where, find, frames, condition, census, shows, comparedTexts, staleness, survey, finishSurvey, describe, readValue,
   aim, through, guard, unguard, scrollPane, scrollToElement, scrollPosition, cornersOf, frameOffset,
   kindOf, focusOn, beginTyping, stillTyping, fieldState, toggleState, setPicked, findOptions, chooseNeighbour, choose, chosen,
+  atFocus, fieldOf, beginFilling, paste, copied, filledState, hideNextKey, noteFilled,
+  pointedAt, inView, watchPane, planDrop, showDrop, dropPoint, isSelecting, planSelection, isSliding, missedPlace, beginDrag, dragEffect,
+  hasFocus: (id) => focused() === elementOf(id),
+  isMac: () => navigator.platform === "MacIntel",
+  size: () => [[innerWidth, innerHeight], [visualViewport.width, visualViewport.height].map((side) => Math.round(side * visualViewport.scale))],
+  sliderLevel, planSlide, approachLevel,
   expectChange, acceptChange,
+  findDescribed, findNearest, findOver, findOwn, findSelected, findUnfilled,
+  beginTable, stepTable, tableHasScrolled, tableLags, tableRead, endTable,
+  watch, unwatch, activity, ignoreRestless, debouncing,
   unfitFor, enterSecret, enterDigit, veilAll, newLoginFields, blurField, submitLogin,
+  // The scrollbars are in a picture too. Zoomed, as on a phone, they lie over the page.
+  viewportSize,
+  seenBoxes,
+  viewportOffset: () => [visualViewport.offsetLeft, visualViewport.offsetTop],
   origin: () => self.origin,
   adoptRoots: (...roots) => roots.forEach((root) => closedRoots.set(root.host, root)),
   adoptListened: (...elements) => elements.forEach((element) => listened.add(element)),
+  adoptListenedForDrops: (...elements) => elements.forEach((element) => listenedForDrops.add(element)),
+  adoptListenedForTyping: (...elements) => elements.forEach((element) => listenedForTyping.add(element)),
+  mutations: () => watched?.mutations,
   nextFrame: () => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(() => resolve()))),
-  watch: () => observer.observe(document, { subtree: true, childList: true, attributes: true, characterData: true }),
-  unwatch: () => observer.disconnect(),
-  mutations: () => mutations,
-  shows: (text) => tidy(readableText(4_000_000)).includes(tidy(text)),
+  hasScripts: () => document.scripts.length > 0 || document.body?.hasAttribute("onload") === true,
+  isSeen: (id) => isSeen(elementOf(id)),
   images: () => [...document.images].slice(0, 1000).filter((image) => /^https?:/.test(image.src)).map((image) => ({ src: cut(image.src, 4096), alt: cut(tidy(image.alt), 300) })),
   textsOf(selector) {
     if (!find(selector)) return null;
-    const found = [...everyRoot()].flatMap((root) => [...root.querySelectorAll(selector)]);
-    return found.slice(0, 1000).map((element) => tidy(textIn(element, { limit: 10_000 })));
+    const found = selectEverywhere(selector);
+    return found.slice(0, 1000).map(matchedTextOf);
   },
 };
 
+const lent = {
+  attr, childrenOf, elementOf, enter, everyRoot, focused, isSecret, isTextField, matches, nameOf, parentOf, rectOf, roleOf, tagOf, tidy,
+  generatedText, hasArea, hasWords, isOutOfSight, makesRoom, outOfFlow, placing, shareALine, showsText, sightInside, textContentOf,
+};
+const asJson = (answer) => JSON.stringify(answer ?? null, (_, value) => (typeof value === "string" ? value.toWellFormed() : value));
+
 return {
-  async call(name, json, ...nodes) {
-    const answer = await calls[name](...JSON.parse(json), ...nodes);
-    return JSON.stringify(answer ?? null, (_, value) => (typeof value === "string" ? value.toWellFormed() : value));
-  },
+  call: async (name, json, ...nodes) => asJson(await calls[name](...JSON.parse(json), ...nodes)),
+  run: async (script, json) => asJson(await script(lent, JSON.parse(json))),
   node: (id) => (id ? controlOf(id) : document),
 };

@@ -37,6 +37,7 @@ function enterDigit(digit) {
 
 function insert(text) {
   const field = typingInto;
+  vouch(field, veiled.has(field) ? "secret" : "input");
   if (!Document.prototype.execCommand.call(document, "insertText", false, text)) return "the page refused the text";
   // Some forms enable their button, or move to a code's next box, only as a key comes up.
   field.dispatchEvent(new KeyboardEvent("keyup", { key: text.length === 1 ? text : "Unidentified", bubbles: true, composed: true }));

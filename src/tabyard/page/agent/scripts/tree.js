@@ -65,6 +65,8 @@ function* everyRoot(root = document) {
   for (const element of root.querySelectorAll("*")) if (rootOf(element)) yield* everyRoot(rootOf(element));
 }
 
+const selectEverywhere = (selector) => [...everyRoot()].flatMap((root) => [...root.querySelectorAll(selector)]);
+
 function focused() {
   let element = document.activeElement;
   while (element && rootOf(element)?.activeElement) element = rootOf(element).activeElement;
@@ -107,4 +109,13 @@ function isShown(element) {
 
 // What stands for a control on the screen: itself, and its labels.
 const surfacesOf = (element) => [element, ...(element instanceof HTMLFormElement ? [] : (element.labels ?? []))];
-const shownSurfaceOf = (element) => surfacesOf(element).find(isShown);
+
+// The strings in a computed `content`: those that are drawn, and any alternative to them after a slash.
+function stringsIn(content) {
+  const parts = [""];
+  for (const [token, quoted] of content.matchAll(/[\w-]+\((?:"(?:[^"\\]|\\.)*"|[^")])*\)|"((?:[^"\\]|\\.)*)"|\//g)) {
+    if (token === "/") parts.push("");
+    else parts[parts.length - 1] += (quoted ?? "").replace(/\\([0-9a-f]{1,6}) ?|\\(.)/g, (_, code, plain) => plain ?? String.fromCodePoint(parseInt(code, 16)));
+  }
+  return { drawn: parts[0], alternative: parts[1] };
+}

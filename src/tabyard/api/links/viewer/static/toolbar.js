@@ -1,5 +1,5 @@
 // The tab strip and the address bar.
-import { byId, element, root } from "./shared.js";
+import { byId, element, focusPage, iconButton, root } from "./shared.js";
 
 export function runToolbar(send) {
   const address = byId("address"), strip = byId("tabs");
@@ -8,6 +8,7 @@ export function runToolbar(send) {
   const commands = { back: "back", forward: "forward", reload: "reload", "new-tab": "newTab" };
   for (const [id, type] of Object.entries(commands)) byId(id).addEventListener("click", () => send({ type }));
   for (const id of ["follow", "new-tab"]) byId(id).addEventListener("click", () => send({ type: "pin", id: null }));
+  byId("new-tab").addEventListener("click", () => address.focus());
   address.addEventListener("focus", () => address.select());
   address.addEventListener("input", () => (editing = true));
   address.addEventListener("blur", () => {
@@ -19,7 +20,8 @@ export function runToolbar(send) {
     if (event.key !== "Enter" || event.isComposing || address.readOnly || !address.value.trim()) return;
     event.preventDefault();
     send({ type: "navigate", url: address.value });
-    byId("keys").focus({ preventScroll: true });
+    address.blur();
+    focusPage();
   });
 
   function tabElement(tab, { page_id, interactive }) {
@@ -30,10 +32,8 @@ export function runToolbar(send) {
       send({ type: "pin", id: interactive ? null : tab.id });
       if (interactive) send({ type: "activateTab", id: tab.id });
     };
-    const close = element("button", { className: "icon control", ariaLabel: `Close ${title}` });
-    close.append(byId("new-tab").firstElementChild.cloneNode(true));
-    close.querySelector("use").setAttribute("href", "#i-close");
-    close.onclick = () => send({ type: "closeTab", id: tab.id });
+    const close = iconButton("close", `Close ${title}`, () => send({ type: "closeTab", id: tab.id }));
+    close.classList.add("control");
     const whole = element("div", { className: "tab" });
     whole.append(name, close);
     return whole;
@@ -44,7 +44,10 @@ export function runToolbar(send) {
     const tabs = JSON.stringify([state.tabs, state.page_id]);
     if (tabs !== drawn) {
       drawn = tabs;
+      const buttons = () => [...strip.querySelectorAll("button")];
+      const focusAt = buttons().indexOf(document.activeElement);
       strip.replaceChildren(...state.tabs.map((tab) => tabElement(tab, state)));
+      if (focusAt >= 0) (buttons()[focusAt] ?? buttons().at(-2))?.focus();
       const current = strip.querySelector('[aria-current="true"]')?.parentElement;
       if (current) strip.scrollLeft = current.offsetLeft + current.offsetWidth - strip.offsetLeft - strip.clientWidth;
     }

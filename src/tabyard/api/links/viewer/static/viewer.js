@@ -1,19 +1,26 @@
 // Keeps the socket open, paints its frames, and says what state the session is in.
-import { takeInput } from "./input.js";
+import { shareClipboard } from "./clipboard.js";
+import { listDownloads } from "./downloads.js";
+import { offerEnlarging } from "./enlarging.js";
+import { takeKeys } from "./keys.js";
+import { suitPhones } from "./phones.js";
+import { takePointer } from "./pointer.js";
 import { askQuestions } from "./questions.js";
 import { byId, linkPath, root, toast } from "./shared.js";
+import { offerSuggestions } from "./suggestions.js";
 import { runToolbar } from "./toolbar.js";
 
 const NORMAL_CLOSURE = 1000, POLICY_VIOLATION = 1008, TRY_AGAIN_LATER = 1013;
 const NOTICES = {
   asleep: ["moon", "This browser is asleep", "Its pages are kept as they were. The view goes on when it wakes.", "Wake it"],
   hibernated: ["moon", "This browser is hibernated", "Its logins and tabs are saved. The view goes on when it resumes.", "Resume it"],
+  crashed: ["alert", "This tab has crashed", "Its page is gone, perhaps for lack of memory. Other tabs may still work.", "Reload the tab"],
   reconnecting: ["reload", "Reconnecting…", "The connection to the server was lost."],
   ended: ["window", "This session has ended", "Its browser is gone, so there is nothing more to show."],
   invalid: ["window", "This link no longer works", "It has expired or was replaced, or its session has ended."],
   done: ["check", "All done", "The agent has the browser again. You can close this page."],
 };
-const BADGES = { asleep: "Asleep", hibernated: "Hibernated", reconnecting: "Offline" };
+const BADGES = { asleep: "Asleep", hibernated: "Hibernated", crashed: "Crashed", reconnecting: "Offline" };
 const FINAL = ["ended", "invalid", "done"];
 
 const screen = byId("screen");
@@ -23,15 +30,14 @@ let socket, state = { interactive: false }, handoffEndsAt = 0, failures = 0;
 function send(message) {
   if (socket?.readyState === WebSocket.OPEN) socket.send(JSON.stringify(message));
 }
-const showToolbar = runToolbar(send);
-const showQuestion = askQuestions(send);
 // A pointer that strays over a sleeping browser must not wake it.
-takeInput((message) => state.interactive && root.dataset.state === "awake" && send(message));
-byId("wake").addEventListener("click", () => send({ type: "wake" }));
+const sendInput = takePointer((message) => state.interactive && root.dataset.state === "awake" && send(message));
+const showQuestion = askQuestions(send);
+const parts = [runToolbar(send), listDownloads(), suitPhones(), shareClipboard(sendInput), offerSuggestions(sendInput)];
+takeKeys(sendInput); // After those, since it takes whatever keys they leave.
+offerEnlarging();
+byId("wake").addEventListener("click", () => send({ type: root.dataset.state === "crashed" ? "reload" : "wake" }));
 byId("done").addEventListener("click", () => send({ type: "done", id: state.handoff.id }));
-// A desktop page is too small to work in on a phone, where every drag belongs to the page.
-byId("zoom").addEventListener("click", () => (byId("zoom").ariaPressed = root.toggleAttribute("data-zoomed")));
-byId("pan").addEventListener("input", () => screen.style.setProperty("--pan", byId("pan").value));
 
 function showCondition(condition, detail) {
   const [icon, title, text, action] = NOTICES[condition] ?? [];
@@ -46,7 +52,8 @@ function showCondition(condition, detail) {
   if (FINAL.includes(condition)) {
     root.toggleAttribute("data-over", true);
     root.removeAttribute("data-interactive");
-    byId("handoff").hidden = screen.hidden = true;
+    byId("handoff").hidden = byId("downloads").hidden = screen.hidden = true;
+    root.dispatchEvent(new Event("over"));
     showQuestion(null);
   }
 }
@@ -71,9 +78,9 @@ function hear(message) {
   if (message.type === "error") return toast(message.message);
   state = message;
   root.toggleAttribute("data-interactive", state.interactive);
-  showCondition(state.state);
-  showToolbar(state);
+  showCondition(state.state === "awake" && state.crashed ? "crashed" : state.state);
   showHandoff(state);
+  for (const show of parts) show(state);
   showQuestion(state.question, state.interactive);
 }
 

@@ -1,0 +1,1 @@
+"""How much of what real pages show reaches their Markdown, and how much else does."""

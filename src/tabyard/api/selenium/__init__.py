@@ -1,0 +1,1 @@
+"""WebDriver and WebDriver BiDi, for Selenium."""

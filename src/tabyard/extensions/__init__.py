@@ -1,0 +1,1 @@
+"""Chrome extensions that a project has uploaded for its sessions."""

@@ -1,0 +1,1 @@
+"""Keeps Chrome's own prompts from blocking a tab, and says what became of each."""

@@ -1,0 +1,1 @@
+"""Notes what happens in a browser's pages, for its session's timeline."""

@@ -1,0 +1,1 @@
+"""Assembles the server from its parts, and runs it."""
