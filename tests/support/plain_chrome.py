@@ -21,7 +21,6 @@ FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-default-apps",
-    "--disable-extensions",
     "--disable-field-trial-config",
     "--disable-sync",
     "--password-store=basic",
@@ -37,13 +36,15 @@ FLAGS = [
     "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
     *(["--no-sandbox"] if os.geteuid() == 0 else []),
 ]
+EXTENSION_FLAGS = ["--enable-unsafe-extension-debugging", "--remote-allow-origins=*"]
 
 
 @contextlib.asynccontextmanager
-async def plain_chrome(folder):
+async def plain_chrome(folder, extensions=False):
     """Gives its CDP address."""
+    flags = [*FLAGS, *(EXTENSION_FLAGS if extensions else ["--disable-extensions"])]
     # Not `chromium` from the PATH, a script that loads every extension on the machine.
-    command = [find_program(Kind.HEADLESS, Settings()), *FLAGS, f"--user-data-dir={folder}", "about:blank"]
+    command = [find_program(Kind.HEADLESS, Settings()), *flags, f"--user-data-dir={folder}", "about:blank"]
     environment = os.environ | PRESET_VARIABLES
     chrome = subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL, process_group=0)  # noqa: ASYNC220
     announcement = folder / "DevToolsActivePort"

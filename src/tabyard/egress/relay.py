@@ -28,6 +28,7 @@ HANDSHAKE_SECONDS = 10
 REFUSAL_SECONDS = 1
 KEPT_FAILURES = 256
 LOG_LINES_A_MINUTE = 20
+DEVTOOLS_HOST = "devtools.tabyard.internal"
 
 Front = Callable[[socket.socket], Awaitable[Destination]]
 Screen = Callable[[socket.socket, Destination], Awaitable[bool]]
@@ -40,6 +41,8 @@ class Relay:
         self.network = SessionNetwork(network, Route())
         self.screen: Screen | None = None
         """Says whether a connection may go on, before anything is looked up or dialled for it."""
+        self.serve_devtools: Callable[[socket.socket], Awaitable[None]] | None = None
+        """Takes each connection to `DEVTOOLS_HOST`, which never leaves the machine."""
         self.breaches = Breaches()
         self.subject: dict[str, str] = {}
         """The session, for the log."""
@@ -85,7 +88,7 @@ class Relay:
         self._is_open = False
         await self._cut_all()
         self.network = SessionNetwork(self._network, Route())
-        self.screen, self.subject = None, {}
+        self.screen, self.serve_devtools, self.subject = None, None, {}
         self._failures.clear()
         self._placeholders.forget()  # Or the next page could try them, and learn where the last one went.
 
@@ -165,7 +168,11 @@ class Relay:
                 self._failures.pop(alias, None)
 
         try:
-            await self.network.carry(client, *destination, forget_failures)
+            if destination[0] == DEVTOOLS_HOST and self.serve_devtools:
+                with self.network.noting_failure(destination):
+                    await self.serve_devtools(client)
+            else:
+                await self.network.carry(client, *destination, forget_failures)
         except TabyardError as error:
             self._remember(destination, error)
             if error.kind in (ADDRESS_BLOCKED, HOST_BLOCKED, PROXY_FAILED):

@@ -5,7 +5,7 @@ import contextlib
 import functools
 import socket
 import ssl
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from tabyard.core.errors import ErrorCode, TabyardError
@@ -103,8 +103,13 @@ class SessionNetwork:
     async def check(self, host: str, port: int) -> None:
         """Judge as `carry` does, without connecting."""
         destination = canonical(host), port
-        try:
+        with self.noting_failure(destination):
             await self._permitted(destination, self._proxy_for(port))
+
+    @contextlib.contextmanager
+    def noting_failure(self, destination: Destination) -> Iterator[None]:
+        try:
+            yield
         except TabyardError as error:
             self._note(destination, error)
             raise

@@ -9,6 +9,7 @@ import base64
 import contextlib
 import json
 import os
+import re
 import socket
 import time
 from collections.abc import Callable
@@ -21,6 +22,7 @@ from websockets.speedups import apply_mask
 from tabyard.cdp.frames import Boundaries, close_frame, make_frame, read_header
 from tabyard.core.errors import BROWSER_ERROR, ErrorCode, TabyardError
 from tabyard.core.settings import MB
+from tabyard.egress.relay import DEVTOOLS_HOST
 from tabyard.hosts.client_settings import ClientSettings
 from tabyard.hosts.link_rules import Answer, FileRules, Rewrite, concerns_us, decide
 from tabyard.hosts.stuck_tabs import StuckTabs
@@ -40,6 +42,8 @@ _HANDSHAKE_SECONDS = 10
 _GOODBYE_SECONDS = 5
 _DELAY_SECONDS = 5
 _UNANSWERED_PINGS = 30  # A client stopped in a debugger answers late. One that is gone never does.
+_LEADER_LEFT = "The client that named this address has left."
+_EXTENSION_ADDRESS = re.compile(rf"ws://{re.escape(DEVTOOLS_HOST)}(/[\w-]{{16,128}})".encode())
 
 
 def too_many_connections() -> TabyardError:
@@ -111,6 +115,8 @@ class ChromeLink:
         tabs: Tabs | None = None,
     ) -> None:
         self.was_dropped = False
+        self.extension_path: bytes | None = None
+        """The path at `DEVTOOLS_HOST` that the client named last."""
         self._chrome = chrome
         self._client = cast(asyncio.Transport, None)  # Until `serve`.
         self._files = files
@@ -124,6 +130,8 @@ class ChromeLink:
         self._goodbye: bytes | None = None
         self._closed = asyncio.Event()
         self._silent_pings = 0
+        self._leader: ChromeLink | None = None
+        self._followers: set[ChromeLink] = set()
         # Towards the client.
         self._boundaries = Boundaries()
         self._waiting: list[bytes] = []
@@ -155,10 +163,18 @@ class ChromeLink:
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self._closed.wait(), self._ping_seconds)
                     return
-                self._silent_pings += 1
-                self._tell_client(make_frame(Opcode.PING, b""))
+                if not self._leader:  # An extension sleeps with its browser, and could not answer.
+                    self._silent_pings += 1
+                    self._tell_client(make_frame(Opcode.PING, b""))
         finally:
             self.close(CloseCode.GOING_AWAY, "The connection was closed.")
+
+    def follow(self, leader: "ChromeLink") -> None:
+        """Makes this link end when `leader` does."""
+        self._leader = leader
+        leader._followers.add(self)
+        if leader._goodbye is not None:
+            self.close(CloseCode.GOING_AWAY, _LEADER_LEFT)
 
     @property
     def quiet_seconds(self) -> float:
@@ -183,6 +199,10 @@ class ChromeLink:
             self._say_goodbye()
         if self._settings:
             self._settings.close()
+        if self._leader:
+            self._leader._followers.discard(self)
+        for follower in tuple(self._followers):
+            follower.close(CloseCode.GOING_AWAY, _LEADER_LEFT)
         self._on_close(self)
 
     def _lost_chrome(self) -> None:
@@ -257,6 +277,8 @@ class ChromeLink:
                     break
                 else:
                     self._overhear(payload[:_OVERHEARD_BYTES])
+                    if named := _EXTENSION_ADDRESS.search(payload):
+                        self.extension_path = named[1]
                     if not (concerns_us(payload) and self._intercept(payload)):
                         self._to_chrome(data[at:end])
                 at = end

@@ -36,6 +36,7 @@ from tabyard.core.traffic import Traffic
 from tabyard.egress.ads import AdLists
 from tabyard.egress.counts import TrafficCounts
 from tabyard.hosts.client_settings import ClientSettings
+from tabyard.hosts.extension_links import serve_extension
 from tabyard.hosts.link import MAX_LINKS, ChromeLink, shake_hands, too_many_connections
 from tabyard.hosts.protocol import (
     BrowserGone,
@@ -117,6 +118,8 @@ class LocalHost:
             raise
         running = RunningBrowser(browser, lambda: self.callbacks.wake(request.session_id), recording)
         running.give_back = give_back
+        open_link = functools.partial(self.open_link, request.session_id)
+        chrome.relay.serve_devtools = functools.partial(serve_extension, running, open_link)
         if request.spec.video:
             new_period = functools.partial(
                 self.callbacks.new_video_period, request.project_id, request.session_id
@@ -202,7 +205,7 @@ class LocalHost:
                 raise BrowserGone from None
             raise
 
-    async def open_link(self, session_id: str) -> Link:
+    async def open_link(self, session_id: str) -> ChromeLink:
         chrome = self._usable(session_id).browser.chrome
         return await self._link(session_id, chrome.dial_devtools, chrome.devtools_path, is_cdp=True)
 
@@ -214,7 +217,7 @@ class LocalHost:
 
     async def _link(
         self, session_id: str, dial: Callable[[], Awaitable[socket.socket]], path: str, *, is_cdp: bool
-    ) -> Link:
+    ) -> ChromeLink:
         running = self._usable(session_id)
         await running.running()
         browser = running.browser

@@ -31,6 +31,7 @@ CLIENTS = {
     "selenium": ("with_selenium.py", None),
     "browser-use": ("with_browser_use.py", "browser-use==0.13.14"),
     "crawl4ai": ("with_crawl4ai.py", "crawl4ai==0.9.5"),
+    "stagehand": ("with_stagehand.py", "stagehand==4.3.0"),
 }
 QUIET = {
     "ANONYMIZED_TELEMETRY": "false",
@@ -95,9 +96,9 @@ def attempt(command, variables):
         }
 
 
-async def on_plain_chromium(command):
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
-        async with plain_chrome(Path(name)) as address:
+async def on_plain_chromium(name, command):
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        async with plain_chrome(Path(folder), extensions=name == "stagehand") as address:
             return await asyncio.to_thread(attempt, command, {"CDP_URL": address})
 
 
@@ -117,7 +118,7 @@ failures = 0
 with tempfile.TemporaryDirectory() as data, running(Path(data), command=SERVE) as server:
     for name in parser.parse_args().names or CLIENTS:
         command = command_for(name)
-        plain, ours = asyncio.run(on_plain_chromium(command)), on_tabyard(server, name, command)
+        plain, ours = asyncio.run(on_plain_chromium(name, command)), on_tabyard(server, name, command)
         is_alike = plain == ours == EXPECTED
         failures += not is_alike
         print(

@@ -74,4 +74,4 @@ class Listener:
             logging.getLogger("tabyard.bridge").warning("No connection to the session. %s", reason)
             return await client.close(CloseCode.TRY_AGAIN_LATER, reason)
         async with session:
-            return await Relay(client, session, self._files).run()
+            return await Relay(client, session, self._files, self.url).run()

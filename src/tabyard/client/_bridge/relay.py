@@ -5,6 +5,7 @@ import contextlib
 import json
 import logging
 import re
+import secrets
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -45,10 +46,14 @@ class _Download:
 
 
 class Relay:
-    def __init__(self, client: Connection, session: Connection, files: SessionFiles) -> None:
+    def __init__(self, client: Connection, session: Connection, files: SessionFiles, url: str) -> None:
         self._client = client
         self._session = session
         self._files = files
+        self._url = url
+        self._url_in_browser = f"ws://devtools.tabyard.internal/{secrets.token_urlsafe(24)}"
+        self._extensions: dict[str, None] = {}
+        """The CDP sessions of extensions' workers and pages."""
         self._wishes: dict[str | None, _Wish | None] = {}
         """By browser context or tab. None is the default context's, and that of all that have no other."""
         self._contexts: dict[str, str] = {}
@@ -66,7 +71,7 @@ class Relay:
     async def _upward(self) -> None:
         with contextlib.suppress(ConnectionClosed):
             async for message in self._client:
-                if isinstance(message, str) and _COMMANDS.search(message):
+                if isinstance(message, str) and (_COMMANDS.search(message) or self._url in message):
                     await self._send_up(message)
                 else:
                     await self._session.send(message)
@@ -91,7 +96,11 @@ class Relay:
             return await self._client.send(
                 json.dumps(reply | {"error": {"code": _SERVER_ERROR, "message": str(error)}})
             )
-        return await self._session.send(json.dumps(command))
+        message = json.dumps(command)
+        if isinstance(command, dict) and str(command.get("sessionId")) in self._extensions:
+            # The extension is about to dial this bridge, which it cannot reach from the server.
+            message = message.replace(self._url, self._url_in_browser)
+        return await self._session.send(message)
 
     async def _prepare(self, command: Json) -> None:
         match command:
@@ -134,6 +143,8 @@ class Relay:
             target = params["targetInfo"]
             _remember(self._tabs, params["sessionId"], target["targetId"])
             _remember(self._contexts, target["targetId"], target.get("browserContextId", ""))
+            if target["url"].startswith("chrome-extension://"):
+                _remember(self._extensions, params["sessionId"], None)
         elif kind == "downloadWillBegin" and (wish := self._wish_for(params["frameId"])):
             name = params["guid"] if wish.by_guid else params["suggestedFilename"]
             _remember(
