@@ -105,3 +105,16 @@ async def test_a_page_that_has_not_settled_is_reported(agent, site, monkeypatch,
     result = await agent.do(**GO)
     over.set()
     assert result["settled"] is False and why in result["warning"]
+
+
+@pytest.mark.parametrize("kind", ["Worker", "SharedWorker"])
+async def test_the_script_of_a_worker_holds_nothing_up(agent, site, kind):
+    site.add("/worker.js", Reply("", headers={"Content-Type": "text/javascript"}))
+    start = (
+        f"window.kept = ['/worker.js', '/missing.js'].map((url) => new {kind}(url)); document.title = 'done'"
+    )
+    await agent.open(f"""<button id=go onclick="{start}">Go</button>""")
+    on_load = site.add("/on-load", f"<script>{start.replace('.js', '.js?again')}</script>")
+
+    assert await title_after(agent) == "done"
+    assert await title_after(agent, {"type": "navigate", "url": on_load}) == "done"

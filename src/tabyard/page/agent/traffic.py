@@ -4,7 +4,7 @@ import contextlib
 import math
 import re
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
@@ -22,6 +22,7 @@ _NEXT_MESSAGE_SECONDS = 0.4
 _BURST_SECONDS = 0.05
 _POLLS = 4
 _MAX_TRACKED = 2000
+_MAX_WORKERS = 64
 _MAX_PATH = 2000
 _STREAMS = ("text/event-stream", "application/x-ndjson", "multipart/x-mixed-replace")
 _CACHE_BUSTER = re.compile(r"\d{10,}|\d\.\d{6,}")
@@ -67,6 +68,7 @@ class Traffic:
         self._seen: set[int] = set()
         self._rounds: Counter[str] = Counter()
         self._polled: set[str] = set()
+        self._workers: deque[str] = deque(maxlen=_MAX_WORKERS)
         self._is_new_page = False
 
     @contextlib.contextmanager
@@ -83,13 +85,15 @@ class Traffic:
             "Network.webSocketHandshakeResponseReceived": self._received,
             "Network.webSocketFrameReceived": self._received,
             "Network.webSocketClosed": self._ended,
-            # A worker's script is asked for under the worker's ID, and its end is told to the worker.
-            "Target.attachedToTarget": lambda new: self._ended({"requestId": new["targetInfo"]["targetId"]}),
+            "Target.attachedToTarget": self._attached,
             "Page.frameNavigated": self._navigated,
         }
         with contextlib.ExitStack() as stack:
             for event, listener in listeners.items():
                 stack.enter_context(channel.listening(event, listener))
+            if channel is self._tab.channel:  # A shared worker belongs to no tab.
+                browser = channel.connection.browser
+                stack.enter_context(browser.listening("Target.attachedToTarget", self._attached))
             stack.callback(channel.enable("Network", _NO_BUFFER))
             yield
 
@@ -105,6 +109,13 @@ class Traffic:
 
     def _open(self) -> list[_Request]:
         return [each for each in self._requests.values() if not each.channel.closed]
+
+    def _attached(self, event: Json) -> None:
+        """A worker's script is asked for under the worker's ID, and its end is told to the worker."""
+        target = event["targetInfo"]
+        self._ended({"requestId": target["targetId"]})
+        if target["type"] == "shared_worker":  # It is announced before its request is.
+            self._workers.append(target["targetId"])
 
     def _began(self, channel: Channel, event: Json) -> None:
         request = event["request"]
@@ -126,6 +137,8 @@ class Traffic:
 
     def _is_wanted(self, channel: Channel, event: Json) -> bool:
         """The frames of a new page are mostly advertisements. A frame that input changes is not."""
+        if event["requestId"] in self._workers:
+            return False
         if event.get("type") == "Document":
             return not self._is_new_page and event.get("frameId") != self._tab.id
         return event.get("type") in self._kinds and (channel is self._tab.channel or not self._is_new_page)
