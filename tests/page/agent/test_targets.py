@@ -144,3 +144,34 @@ async def test_a_refusal_shows_what_comes_nearest(agent):
     await agent.open(page)
     code, lines = await refusal(agent, selector=bobs)
     assert (code, lines[0]) == ("stale_ref", '[button] "Delete" near="Bob"')
+
+
+async def test_a_drawn_dropdown_is_known_by_its_words_and_not_by_those_of_its_list(agent):
+    await agent.open(
+        f"""{NOTES_CLICKS}<div id=labels role=combobox tabindex=0 aria-expanded=true>Labels
+        <div role=listbox style="position: absolute"><div id=bug role=option>Bug</div></div></div>
+        <p style="margin-top: 50px"><input role=combobox value=Typed><div role=combobox contenteditable>Written</div>"""
+    )
+
+    assert '[combobox] "" value="Labels" expanded' in await agent.look()
+    assert await clicked(agent, text="Labels") == "labels"
+    assert await clicked(agent, text="Bug") == "bug"
+    assert any('value="Labels"' in line for line in (await refusal(agent, role="menu", name="Labels"))[1])
+    assert [(await refusal(agent, text=each))[0] for each in ("Typed", "Written")] == [
+        "selector_not_found"
+    ] * 2
+
+
+async def test_controls_that_share_a_label_are_told_apart_by_their_words(agent):
+    headings = "".join(f"<button aria-label=Heading data-level={level}></button>" for level in (1, 2))
+    await agent.open(
+        f"""<style>[data-level]::after {{ content: attr(data-level) }}</style>
+        <div role=toolbar>{headings}<button aria-label=Close>x</button><button aria-label=Close>x</button></div>"""
+    )
+
+    assert [line.partition("] ")[2] for line in (await agent.look()).splitlines() if "[button]" in line] == [
+        '"Heading" text="1"',
+        '"Heading" text="2"',
+        '"Close"',
+        '"Close"',
+    ]

@@ -109,14 +109,25 @@ function lineOf(node, valueLimit = 200) {
   const around = meaning.record ?? (node.isNamesake ? recordOf(element) : null);
   const record = holderName ? [holderName] : (around?.own ?? []).filter((piece) => piece !== "#");
   const near = record.length ? quote(record.join(" "), 60) : null;
-  const text = [...parts, ...statesOf(node, valueLimit), ...marks].join(" ");
+  const text = [...parts, ...statesOf(node, valueLimit), ...marks, ...(node.drawn ? [`text=${quote(node.drawn, 40)}`] : [])].join(" ");
   return { order, text, id, label: [...parts, ...marks].join(" "), near, alwaysNear: !name && (meaning.record?.isOwn || Boolean(holderName)), isNested: Boolean(holderName) };
+}
+
+// Controls with one label may differ only in the words that they show, as buttons for headings 1, 2 and 3 do.
+function noteDrawnWords(nodes) {
+  const labelled = nodes.filter((node) => node?.isControl && !FIELD_ROLES.has(node.role) && hasGivenName(node.element));
+  for (const [name, alike] of Map.groupBy(labelled, labelOf)) {
+    const drawn = alike.length > 1 ? alike.map(({ element }) => textIn(element, { labels: false, styled: true })) : [];
+    const tellsApart = (text) => hasWords(text) && text.toLowerCase() !== name.toLowerCase() && drawn.some((other) => other !== text);
+    alike.forEach((node, at) => (node.drawn = drawn.length && tellsApart(drawn[at]) ? drawn[at] : ""));
+  }
 }
 
 // The lines of some nodes, each after those of the nodes around it.
 function pathsTo(nodes, valueLimit) {
   const links = Map.groupBy(nodes.filter((node) => node?.role === "link"), labelOf);
   for (const alike of links.values()) for (const node of alike) node.isNamesake = alike.some((other) => other.element.href !== node.element.href);
+  noteDrawnWords(nodes);
   const known = new Map();
   const pathTo = (node) => {
     if (!node) return [];

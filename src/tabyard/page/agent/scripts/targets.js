@@ -56,7 +56,10 @@ function narrowed(node, wanted) {
 }
 
 // What is typed into a field is never compared, or a password could be guessed a letter at a time.
-const wordsShownBy = (node) => (node.role === "text" || FIELD_ROLES.has(node.role) ? "" : textIn(node.element));
+function wordsShownBy({ element, role }) {
+  if (role === "combobox" && tagOf(element) !== "select" && typedValueOf(element) === null) return textIn(element, { without: `${POPUP}, [contenteditable]` });
+  return role === "text" || FIELD_ROLES.has(role) ? "" : textIn(element);
+}
 
 function hitOn(element) {
   const box = overlap(rectOf(shownSurfaceOf(element) ?? element), viewport());
@@ -96,7 +99,8 @@ function findDescribed({ role, name, text, wantsField }, withinId, frameIsBehind
     name ? likeness(wantedName, labelOf(node)) : EXACT,
     text ? Math.min(likeness(wantedText, labelOf(node)), likeness(wantedText, wordsShownBy(node))) : EXACT,
   );
-  const isPane = (node) => node.role === "scrollarea" && !role && text;
+  // A click on a list would choose whatever is in its middle.
+  const isPane = (node) => (node.role === "scrollarea" || (node.role === "listbox" && tagOf(node.element) !== "select")) && !role && text;
   const alike = pool.filter((node) => !isPane(node)).map((node) => ({ node, like: likenessOf(node) })).filter(({ like }) => like !== UNLIKE);
   const modal = openModal();
   const isCovered = (node) => frameIsBehind || isBehind(modal, node);
@@ -144,6 +148,7 @@ function findNearest({ role, words, near, withText }, withinId) {
   const [wanted, beside, modal] = [trigramsOf(words), trigramsOf(near), openModal()];
   const found = bestOf([...new Set([...(role ? nodesOfRole(root, nodes, role) : []), ...nodes])], (node) => {
     const hints = node.isControl ? ["id", "name", "data-testid"].map((each) => attr(node.element, each) ?? "") : [];
+    if (node.role === "combobox") hints.push(wordsShownBy(node));
     const own = Math.max(...[labelOf(node), ...hints].map((text) => similarity(wanted, text)));
     const isSameKind = role ? hasRole(node, role) : withText && /^(alert|status)$/.test(node.role);
     if (own < 0.3 && !isSameKind) return 0;

@@ -30,7 +30,8 @@ function isCutOff(node, { left, right, top, bottom }) {
 
 // Whether the element itself is in sight is for `isSeen` to say. `labels` puts in the words for icons and buttons,
 // `styled` what style sheets add or capitalise, and `patient` what a transition or a carousel has yet to bring in.
-function textIn(element, { limit = MAX_NAME, labels = true, styled = false, patient = false } = {}) {
+// `without` selects parts to leave out.
+function textIn(element, { limit = MAX_NAME, labels = true, styled = false, patient = false, without = null } = {}) {
   let [text, seen, last, between] = ["", 0, null, []];
 
   function add(more, node = null) {
@@ -67,7 +68,7 @@ function textIn(element, { limit = MAX_NAME, labels = true, styled = false, pati
 
   function addElement(node, around, depth) {
     const tag = tagOf(node);
-    if (NEVER_SHOWN.has(tag) || depth > MAX_TEXT_DEPTH) return;
+    if (NEVER_SHOWN.has(tag) || depth > MAX_TEXT_DEPTH || (without && matches(node, without))) return;
     const style = getComputedStyle(node);
     const { display } = style;
     if (display === "none" || isOutOfSight(node, style, around)) return;
