@@ -90,3 +90,26 @@ async def test_points_of_the_viewport_and_keys_that_are_always_let_go(agent):
 def test_an_action_has_one_aim(action):
     with pytest.raises(ValidationError):
         ACTIONS.validate_python([action])
+
+
+async def test_force_clicks_where_a_covered_target_is(agent):
+    await agent.open(
+        """<button id=under>Under</button>
+        <div id=veil style="position: fixed; inset: 0" onclick="document.title = 'veil'"></div>"""
+    )
+
+    acted = await agent.act({"type": "click", "selector": "#under", "force": True, "timeout": 2000})
+
+    assert (acted.outcomes[0].error, acted.title) == (None, "veil")
+
+
+async def test_a_drop_may_go_where_the_pointer_passes_through(agent):
+    await agent.open(
+        """<svg width=300 height=100><circle id=dot cx=20 cy=50 r=10 />
+        <rect id=frame x=100 y=10 width=80 height=80 fill=none stroke=black /></svg>
+        <script>onmousemove = (event) => event.buttons && dot.setAttribute('cx', event.offsetX)</script>"""
+    )
+
+    await agent.do(type="drag", selector="#dot", to="#frame", timeout=2000)
+
+    assert await agent.evaluate("dot.cx.baseVal.value") == 140

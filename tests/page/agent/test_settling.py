@@ -118,3 +118,9 @@ async def test_the_script_of_a_worker_holds_nothing_up(agent, site, kind):
 
     assert await title_after(agent) == "done"
     assert await title_after(agent, {"type": "navigate", "url": on_load}) == "done"
+
+
+async def test_what_a_hover_opens_after_a_delay_is_awaited(agent):
+    await agent.open(f"{HELPERS}<button id=go onmouseenter='later(done)'>Go</button>")
+
+    assert await title_after(agent, GO | {"type": "hover"}) == "done"

@@ -54,9 +54,10 @@ class Aim:
         alignments = itertools.cycle(_ALIGNMENTS)
         top = [self.element, *self.element.owners()][-1].probe
         previous: Point | None = None
-        scroll = None
+        scroll, has_scrolled = None, False
         for attempt in itertools.count():
-            found = await self._locate(scroll)
+            has_scrolled |= scroll is not None
+            found = await self._locate(scroll, has_scrolled)
             now, obstacle = time.monotonic(), found.get("obstacle", "moving")
             point: Point | None = tuple(found["points"][0]) if "points" in found else None
             if point and previous and (math.dist(point, previous) < 0.5 or now - began > _RESTLESS_SECONDS):
@@ -103,11 +104,12 @@ class Aim:
                 if await probe.call("unguard", timeout=1):
                     missed.append(probe)
 
-    async def _locate(self, scroll: str | None) -> Json:
+    async def _locate(self, scroll: str | None, has_scrolled: bool) -> Json:
+        """A forced aim takes a covered point only once scrolling has had its chance to uncover one."""
         position = self.position and self.position.model_dump()
         options = {"position": position, "force": self.force, "enabled": self.enabled, "scroll": scroll}
         try:
-            found: Json = await self.element.call("aim", options)
+            found: Json = await self.element.call("aim", options | {"hasScrolled": has_scrolled})
             for owner in self.element.owners():
                 if "points" in found:
                     found = await owner.call("through", found["points"], self.force)

@@ -15,6 +15,7 @@ from tabyard.page.agent.refusals import NOT_ACTIONABLE
 from tabyard.page.keys import parse_chord
 from tabyard.page.pointer import Point
 
+_HOVER_SECONDS = 0.8  # Menus and tooltips open on a timer, which cannot be seen.
 _DIRECTIONS = {"up": (None, -1), "down": (None, 1), "left": (-1, None), "right": (1, None)}
 
 
@@ -68,6 +69,7 @@ async def hover(context: ActionContext, action: Hover) -> None:
         context.result["hit"] = there["hit"]
     context.sent_input = True
     await context.pointer.move(context.tab, point)
+    await asyncio.sleep(_HOVER_SECONDS)
 
 
 async def scroll(context: ActionContext, action: Scroll) -> None:

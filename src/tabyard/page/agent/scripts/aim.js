@@ -28,7 +28,7 @@ function takerOf(hit, element) {
   return null;
 }
 
-function aim(id, { position, force, enabled, scroll }) {
+function aim(id, { position, force, enabled, scroll, hasScrolled }) {
   const problem = staleness(id);
   if (problem) return problem;
   const element = elementOf(id);
@@ -57,7 +57,7 @@ function aim(id, { position, force, enabled, scroll }) {
   }
   // A mere wrapper is one with the control that fills it, and a row can be clicked only in its cells.
   const part = taken.size === 1 && !cover ? [...taken.keys()][0] : matches(element, ROW) && [...taken.keys()].find((each) => matches(each, CELL));
-  const points = clean.length ? clean : part ? taken.get(part) : force && scroll ? candidates.slice(0, 1) : [];
+  const points = clean.length ? clean : part ? taken.get(part) : force && hasScrolled ? candidates.slice(0, 1) : [];
   if (points.length) return { points: onScreen(points) };
   cover ??= [...taken.keys()][0];
   return cover ? { obstacle: "covered", cover: sketch(cover) } : { obstacle: "outside" };
