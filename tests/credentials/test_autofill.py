@@ -72,3 +72,12 @@ async def test_a_wrong_password_is_not_sent_again_and_again(start, http, site):
     await page.goto(site.url("/login"))
     await filled(page)
     assert posted(site) == SIGNED_IN * 2
+
+
+@pytest.mark.parametrize(("blur", "look"), [(True, "blur(5px)"), (False, "none")])
+async def test_the_username_is_blurred_unless_that_is_turned_off(start, http, site, blur, look):
+    await store(http, site.origin())
+    page = await start(auto_submit=False, blur_fields=blur)
+    await page.goto(site.add("/login", FORM))
+    await filled(page)
+    assert await page.eval_on_selector("[name=user]", "(field) => getComputedStyle(field).filter") == look

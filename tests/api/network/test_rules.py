@@ -114,7 +114,11 @@ async def test_blocking_covers_frames_and_tabs_beside_a_clients_interception(htt
     frame = site.add("/frame", parts + tracked, "b.test")
     url = site.add("/page", f"{parts}{tracked}<iframe src={frame}></iframe><script src=/mine.js></script>")
     detailed = {"blockImages": True, "blockHosts": ["c.test"], "blockUrlPatterns": ["/track/*.js?id"]}
-    for asked, expected in ((True, {"/Track/1.js", "/h.js"}), (detailed, {"/s.css", "/m.mp3"})):
+    for asked, expected in (
+        (True, {"/Track/1.js", "/h.js"}),
+        ({"blockMedia": True, "blockStylesheets": True}, {"/Track/1.js", "/h.js", "/i.png"}),
+        (detailed, {"/s.css", "/m.mp3"}),
+    ):
         site.requests.clear()
         session = await create(http, optimizeBandwidth=asked, tabyard={"kind": kind})
         context = (await connect(session["websocketUrl"])).context

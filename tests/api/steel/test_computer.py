@@ -50,8 +50,9 @@ async def test_all_nine_actions(start):
     await act(action="click_mouse", coordinates=[500, 300], click_type="up")
     assert await page.input_value("#slider") == "0"
 
-    assert size_of(await act(action="scroll", delta_y=400, screenshot=True)) == (900, 600)
-    await page.wait_for_function("scrollY == 400")
+    await page.evaluate("document.body.style.width = '5000px'")
+    assert size_of(await act(action="scroll", delta_x=50, delta_y=400, screenshot=True)) == (900, 600)
+    await page.wait_for_function("scrollX == 50 && scrollY == 400")
     assert (await act(action="wait", duration=0.01)).to_dict() == {}
     assert size_of(await act(action="take_screenshot")) == (900, 600)
 

@@ -8,6 +8,7 @@ SIGN_IN = """() => new Promise((resolve) => {
   const opening = indexedDB.open("app", 3);
   opening.onupgradeneeded = () => {
     const store = opening.result.createObjectStore("s");
+    store.createIndex("by_day", "when", {unique: true});
     store.add({when: new Date(5), http_only: null}, 1); store.add(null, 2);
   };
   opening.onsuccess = () => resolve();
@@ -15,7 +16,8 @@ SIGN_IN = """() => new Promise((resolve) => {
 LOOK = """() => new Promise((resolve) => {
   indexedDB.open("app").onsuccess = ({target: {result: db}}) =>
     db.transaction("s").objectStore("s").getAll().onsuccess = ({target: {result: [first, second]}}) =>
-      resolve([{...localStorage}, {...sessionStorage}, db.version, +first.when, first.http_only, second]);
+      resolve([{...localStorage}, {...sessionStorage}, db.version,
+        db.transaction("s").objectStore("s").index("by_day").unique, +first.when, first.http_only, second]);
 })"""
 
 
@@ -40,7 +42,7 @@ async def test_a_context_goes_straight_into_a_new_session(server, steel, connect
         assert [tab.url for tab in page.context.pages] == ["about:blank"]
         await page.goto(site.url())
         assert site.seen("/")[-1].headers["Cookie"] == "id=7"
-        assert await page.evaluate(LOOK) == [items, {"same_site": "tab"}, 3, 5, None, None]
+        assert await page.evaluate(LOOK) == [items, {"same_site": "tab"}, 3, True, 5, None, None]
         await steel.sessions.release(session.id)
 
 

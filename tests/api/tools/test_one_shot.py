@@ -160,3 +160,41 @@ async def test_a_chain_that_ends_in_a_dialog_still_reports_its_actions(tools, si
     data = await tools.call("scrape_with_actions", url=url, actions=[{"type": "click", "selector": "button"}])
 
     assert (data["success"], data["code"], data["successfulActions"]) == (False, "DIALOG_OPEN", 1)
+
+
+async def test_a_chain_takes_its_size_goes_on_past_a_failure_and_shapes_its_json(tools, site):
+    url = site.add(
+        "/sized",
+        """<meta name=description content=Boats><a href=/shop>Shop</a><img src=/boat.png alt=Boat>
+        <button onclick="document.title = innerWidth + ' by ' + innerHeight">Size</button>""",
+    )
+    options = {
+        "url": url,
+        "actions": [
+            {"type": "click", "selector": "#absent", "timeout": 0},
+            {"type": "click", "text": "Size"},
+        ],
+        "continueOnActionError": True,
+        "browserOptions": {"viewportWidth": 900, "viewportHeight": 700},
+    }
+
+    whole = await tools.call("scrape_with_actions", **options)
+    parts = dict.fromkeys(("includeMetadata", "includeLinks", "includeImages"), False)
+    bare = await tools.call("scrape_with_actions", **options, extractionOptions=parts)
+
+    assert (whole["success"], whole["successfulActions"]) == (False, 1)
+    assert whole["content"]["json"]["title"] == "900 by 700"
+    assert whole["content"]["json"].keys() - bare["content"]["json"].keys() == {"metadata", "links", "images"}
+
+
+async def test_highlights_and_matches_are_as_few_as_asked(tools, site):
+    url = site.add(
+        "/many", "".join(f"<p>Boat {n} lies at the mooring, in the lee of the wall.</p>" for n in range(40))
+    )
+
+    wanted = {"type": "highlights", "query": "mooring", "max_highlights": 2}
+    highlights = (await tools.call("scrape", url=url, formats=[wanted]))["formats"]["highlights"]
+    handle = (await tools.call("scrape", url=url, max_inline_chars=1000))["result_handle"]
+    found = await tools.call("read_result", handle=handle, operation="search", query="mooring", max_matches=3)
+
+    assert (len(highlights), len(found["matches"]), found["total_matches"]) == (2, 3, 40)
