@@ -113,3 +113,13 @@ async def test_a_drop_may_go_where_the_pointer_passes_through(agent):
     await agent.do(type="drag", selector="#dot", to="#frame", timeout=2000)
 
     assert await agent.evaluate("dot.cx.baseVal.value") == 140
+
+
+async def test_a_drag_to_one_half_of_a_row_ends_in_that_half(agent):
+    hours = "".join(f"<div class=hour><p id=h{n}></p><p id=h{n + 1}></p></div>" for n in (0, 2))
+    await agent.open(
+        f"""<style>p {{ height: 20px; margin: 0 }} p:first-child {{ border-bottom: 1px dotted }}</style>{hours}
+        <script>onmouseup = (event) => (document.title = event.target.id)</script>"""
+    )
+
+    assert (await agent.act({"type": "drag", "selector": "#h1", "to": "#h2"})).title == "h2"

@@ -15,6 +15,12 @@ const isSameKind = (a, b) => Boolean(a && b) && tagOf(a) === tagOf(b) && (matche
 
 const placeInList = (row) => elementsIn(parentOf(row)).filter((each) => isSameKind(each, row)).indexOf(row) + 1;
 
+// A row gives way once the pointer is past its middle. Only just past, since a tree takes the middle to mean "into".
+function pastMiddle(box, axis, sign) {
+  const size = box[axis === "x" ? "width" : "height"];
+  return box[axis] + size / 2 + sign * Math.min(PAST_MIDDLE, size / 8);
+}
+
 // The two rows of one list that hold these elements, and the axis along which they lie.
 function rowsOf(source, target) {
   const around = [...upFrom(source)];
@@ -31,11 +37,12 @@ function rowsOf(source, target) {
   // Rows of a wrapping grid lie along neither axis, and are read from left to right.
   const along = axis ?? (isNear(a.width, b.width) && getComputedStyle(to).position !== "absolute" ? "x" : null);
   if (!along || isPort) return null;
-  const middle = along === "x" ? b.left + b.width / 2 : b.top + b.height / 2;
-  const reachesMiddle = along === "x" ? box.left < middle && middle < box.right : box.top < middle && middle < box.bottom;
-  if (!reachesMiddle && !isSameGrip && !matches(to, ROW)) return null;
-  const isLater = axis ? b[axis] > a[axis] : b.top > a.top;
-  return { from, places: [from, to].map(placeInList), row: to, axis: along, sign: isLater ? 1 : -1 };
+  const sign = (axis ? b[axis] > a[axis] : b.top > a.top) ? 1 : -1;
+  // A part of a row that ends short of that place, such as half an hour in a calendar, is meant for itself.
+  const place = pastMiddle(b, along, sign);
+  const reachesPlace = along === "x" ? box.left < place && place < box.right : box.top < place && place < box.bottom;
+  if (!reachesPlace && !isSameGrip && !matches(to, ROW)) return null;
+  return { from, places: [from, to].map(placeInList), row: to, axis: along, sign };
 }
 
 // On a board, a drop must not bury what is there, nor fall into it.
@@ -71,16 +78,12 @@ function showDrop() {
   if (point && (window !== top || !document.elementsFromPoint(...point).includes(drop.target))) drop.target.scrollIntoViewIfNeeded(true);
 }
 
-// A row gives way once the pointer is past its middle. Only just past, since a tree takes the middle to mean "into".
 function dropPoint() {
   const { target, u, v, row, axis, sign } = drop;
   const box = rectOf(target);
   if (!box.width && !box.height) return null;
   const point = { x: box.left + u * box.width, y: box.top + v * box.height };
-  if (row?.isConnected) {
-    const size = rectOf(row)[axis === "x" ? "width" : "height"];
-    point[axis] = rectOf(row)[axis] + size / 2 + sign * Math.min(PAST_MIDDLE, size / 8);
-  }
+  if (row?.isConnected) point[axis] = pastMiddle(rectOf(row), axis, sign);
   return [point.x, point.y];
 }
 
