@@ -1,7 +1,9 @@
 """Real Selenium, through a chromedriver that is confined with the browser."""
 
 import asyncio
+import contextlib
 
+import psutil
 import pytest
 from selenium import webdriver
 from selenium.common import WebDriverException
@@ -38,6 +40,16 @@ def options(*flags, bidi=False):
     return made
 
 
+def drivers(server):
+    """A dead one keeps its port until the last of its threads has gone."""
+    found = []
+    for each in server.descendants():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if each.name() == "chromedriver" and (each.status() != "zombie" or each.num_threads() > 1):
+                found.append(each)
+    return found
+
+
 async def test_a_plain_remote_makes_its_own_session_and_releases_it(server, http, site, tmp_path):
     (tmp_path / "note.txt").write_text("tide")
     url = site.add("/form", PAGE)
@@ -67,7 +79,7 @@ async def test_a_plain_remote_makes_its_own_session_and_releases_it(server, http
         session = {"id": await asyncio.to_thread(script, forbidden)}
     assert ((await read(http, session))["status"], forbidden.requests) == ("released", [])
     assert 'Clicked button "Ask"' in [event["text"] for event in await timeline(http, session)]
-    await until(lambda: not any(each.name() == "chromedriver" for each in server.descendants()))
+    await until(lambda: not drivers(server))
 
 
 async def test_steels_way_attaches_to_a_session_with_bidi(server, http, site):
@@ -104,6 +116,34 @@ async def test_steels_way_attaches_to_a_session_with_bidi(server, http, site):
 
 
 @pytest.mark.light
+@pytest.mark.parametrize("isolation", ["namespace", "process"])
+async def test_a_new_webdriver_session_follows_a_crash_of_chromedriver(start_server, site, isolation):
+    server = start_server(isolation=isolation)
+
+    async def crash():
+        [driver] = drivers(server)
+        driver.kill()
+        await until(lambda: not drivers(server), "chromedriver to end")
+
+    async with server.http() as http:
+        session = await create(http, isSelenium=True)
+        path = f"/selenium/session/{session['id']}"
+
+        async def begin():
+            asked = {"json": {"capabilities": {}}, "headers": {"session-id": session["id"]}}
+            (await http.post("/selenium/session", **asked)).raise_for_status()
+
+        await begin()
+        (await http.post(f"{path}/url", json={"url": site.url()})).raise_for_status()
+        await crash()
+        assert "chromedriver did not answer" in (await http.get(f"{path}/title")).json()["value"]["message"]
+        assert (await http.get(f"{path}/title")).json()["value"]["error"] == "invalid session id"
+        await begin()
+        await crash()
+        await begin()
+        assert (await http.get(f"{path}/title")).json()["value"] == "Home"
+
+
 async def test_the_manuals_lines_run(server, site, monkeypatch, capsys):
     monkeypatch.setenv("TABYARD_URL", server.url)
     monkeypatch.setenv("TABYARD_API_KEY", server.key)

@@ -52,6 +52,7 @@ class WebDriver:
 
     async def begin(self, capabilities: Json) -> WebDriverAnswer:
         async with self._one_at_a_time:
+            await self._forget_if_dead()
             if not self._port:
                 await self._start()
             await self._end()
@@ -102,6 +103,18 @@ class WebDriver:
         ended, self._session_id = self._session_id, None
         self._on_attached(False)
         return await self._request("DELETE", f"/session/{ended}", "")
+
+    async def _forget_if_dead(self) -> None:
+        """Its WebDriver session went with it, and the next one starts another chromedriver."""
+        if not self._port:
+            return
+        try:
+            (await self.dial()).close()
+        except OSError:
+            self._port, ended, self._session_id = 0, self._session_id, None
+            if ended:
+                self._on_attached(False)
+            await self.close()
 
     async def _start(self) -> None:
         if not (found := find_tool("chromedriver")):
@@ -157,6 +170,7 @@ class WebDriver:
         except BaseException as error:
             self._hang_up()
             if isinstance(error, OSError | h11.ProtocolError):
+                await self._forget_if_dead()
                 raise BROWSER_ERROR(
                     "chromedriver did not answer. The command may have been carried out."
                 ) from None
