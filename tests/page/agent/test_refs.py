@@ -161,3 +161,15 @@ async def test_the_messages_say_what_to_do(agent, site):
     assert (await agent.attempt(type="click", selector=first)).error == (
         f"Stale element ref {first}: the page navigated since the last snapshot — take a new snapshot before acting on refs."
     )
+
+
+async def test_a_button_outlasts_the_cells_of_a_grid_beside_it(agent):
+    await agent.open(
+        """<div><p id=boat>Yawl</p><div role=grid><div role=row><div role=gridcell id=cell>Old</div></div></div>
+        <button>Run</button></div>"""
+    )
+
+    await agent.evaluate("cell.textContent = 'New'")
+    await agent.click("Run")
+    await agent.evaluate("boat.textContent = 'Ketch'")
+    assert (await agent.attempt(type="click", selector=agent.ref("Run"))).code == "stale_ref"

@@ -36,6 +36,7 @@ async def test_what_a_click_sets_off_is_awaited(agent, site):
         "script": "document.body.append(Object.assign(document.createElement('script'), {src: '/lazy.js'}))",
         "busy": "box.ariaBusy = true; later(() => (done(), (box.ariaBusy = false)))",
         "words": "box.textContent = 'Loading…'; later(() => (done(), (box.textContent = 'Here')))",
+        "label": "box.ariaLabel = 'Loading response'; later(() => (done(), (box.ariaLabel = null)))",
         "transition": "box.ontransitionend = done; box.style.translate = '50px'",
         "shadow": "root.innerHTML = '<progress></progress>'; later(() => (done(), root.replaceChildren()))",
         "frame": "frames[0].postMessage(1, '*'); onmessage = done",

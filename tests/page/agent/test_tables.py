@@ -59,3 +59,15 @@ async def test_rows_without_indexes_are_told_apart_by_where_they_lie(agent):
     await agent.open(SPACED)
     table = await agent.do(type="readTable", selector="#grid", timeout=60_000)
     assert (table["rows"], table["rowCount"]) == ([[str(n // 2), "x"] for n in range(45)], 45)
+
+
+async def test_a_row_that_only_measures_the_columns_is_left_out(agent):
+    flat = "<td style='padding: 0'><div style='height: 0; overflow: hidden'>Widest</div>"
+    await agent.open(
+        f"""<table><thead><tr><th>Boat<th>Fee<tbody style="visibility: collapse"><tr><td>Widest<td>100
+        <tbody><tr aria-hidden=true>{flat * 2}<tr><td>Yawl<td>25<tr><td><td></table>"""
+    )
+
+    read = await agent.do(type="readTable", selector="table")
+
+    assert (read["rows"], read["rowCount"]) == ([["Yawl", "25"], ["", ""]], 2)

@@ -6,7 +6,8 @@ const DECLARED_BUSY = "[aria-busy=true], progress:not([value]), [role=progressba
 const STATE_ATTRIBUTE = /^data-(.+-)?(state|status)$/;
 const BUSY_STATE = /^(busy|running|loading|fetching|saving|submitting)$/i;
 const BUSY_CLASS = /(^|[\s_-])(loading|spinner|skeleton|busy)(\s|$)/i;
-const LIKELY_BUSY = "[class*=loading i], [class*=spinner i], [class*=skeleton i], [class*=busy i]";
+const BUSY_LABEL = /^loading\b/i;
+const LIKELY_BUSY = "[aria-label^=loading i], [class*=loading i], [class*=spinner i], [class*=skeleton i], [class*=busy i]";
 const BUSY_TEXT = /^\s*(\p{L}+ing( \p{L}+){0,2}|please wait) ?(…|\.\.\.)\s*$/iu;
 const SEARCH_WORDS = /search|filter|query|find|look ?up|suggest|autocomplete|typeahead|(^| )q( |$)/i;
 const ONLY_PAINT = /color|shadow|outline|fill|stroke|background|^(offset|computedOffset|easing|composite)$/i;
@@ -22,7 +23,8 @@ let watched = null;
 function busySignOf(element) {
   const saysBusy = (name) => STATE_ATTRIBUTE.test(name) && BUSY_STATE.test(attr(element, name));
   if (matches(element, DECLARED_BUSY) || Element.prototype.getAttributeNames.call(element).some(saysBusy)) return "declared";
-  return BUSY_CLASS.test(attr(element, "class") ?? "") || (!elementCountOf(element) && BUSY_TEXT.test(element.textContent)) ? "likely" : null;
+  const isNamedSo = BUSY_CLASS.test(attr(element, "class") ?? "") || BUSY_LABEL.test(attr(element, "aria-label") ?? "");
+  return isNamedSo || (!elementCountOf(element) && BUSY_TEXT.test(element.textContent)) ? "likely" : null;
 }
 
 const lookOf = (element) => `${tagOf(element)} ${attr(element, "id")} ${attr(element, "class")}`;

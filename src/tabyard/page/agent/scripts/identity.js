@@ -69,8 +69,8 @@ const isUnseen = remembered((element, container) => {
 });
 const hasSeenText = remembered((element) => showsText(element, getComputedStyle(element)));
 
-// An editor may stop being editable for a while, as when it opens a dialog.
-const isWidget = (element, role) => (CONTROL_ROLES.has(role) && role !== "link") || attr(element, "contenteditable") !== null;
+// An editor may stop being editable for a while, as when it opens a dialog. A grid's cells come and go as it is used.
+const isWidget = (element, role) => (CONTROL_ROLES.has(role) && role !== "link") || role === "grid" || role === "treegrid" || attr(element, "contenteditable") !== null;
 
 // The texts that a person sees in `container`, apart from the element's own: plain ones, and those of other controls.
 function piecesIn(container, element, isOtherRow = () => false, times = 1) {

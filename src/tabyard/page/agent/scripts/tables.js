@@ -26,6 +26,12 @@ function partsOf(parent, selector, found = []) {
   return found;
 }
 
+// Many a grid sizes its columns by a row that nobody sees.
+function onlyMeasures(cell) {
+  const { width, height } = rectOf(cell);
+  return (width > 0 && height < 1) || getComputedStyle(cell).visibility !== "visible";
+}
+
 // Each row with its cells by column. A cell that spans several rows or columns is in each of them.
 function tableRowsOf(table) {
   const spanning = [];
@@ -45,7 +51,7 @@ function tableRowsOf(table) {
     return { element, own, cells, index: countIn(element, "aria-rowindex") ?? (own[0] && countIn(own[0], "aria-rowindex")) };
   });
   const isSpacer = ({ own, index }) => !own.length || (!index && own.length === 1 && !elementCountOf(own[0]) && !tidy(own[0].textContent));
-  return rows.filter((row) => !isSpacer(row));
+  return rows.filter((row) => !isSpacer(row) && !row.own.every(onlyMeasures));
 }
 
 function splitRows(table) {
