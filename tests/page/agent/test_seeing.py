@@ -171,3 +171,11 @@ async def test_refs_are_drawn_on_the_picture_and_not_on_the_page(agent, site):
     assert await outlined() == (None, [False] * 4)
     assert await agent.evaluate("seen") == []
     assert await outlined(refs=True, fullPage=True) == (3, [True, False, True, True])
+
+
+async def test_an_empty_box_that_the_pointer_passes_through_gets_no_ref(agent):
+    box = "<div id={} onclick=0 style='width: 20px; height: 20px; pointer-events: {}'>{}</div>".format
+
+    tree = await agent.open(box("thumb", "none", "") + box("dot", "auto", "") + box("off", "none", "Off"))
+
+    assert (tree.count("[clickable]"), "thumb" in tree) == (2, False)

@@ -82,6 +82,8 @@ function walk(root, screen, withText, inDetail = withText, skim = { after: Infin
     const styled = cursor !== around.cursor && INVITING.test(cursor);
     const focusable = tag !== "iframe" && attr(element, "tabindex") !== null && element.tabIndex >= 0;
     if (!(scripted || styled || focusable || listItems.has(element))) return false;
+    // Such as the thumb of a scroll bar that is not in use.
+    if (!focusable && !firstChildOf(element) && !rootOf(element) && getComputedStyle(element).pointerEvents === "none") return false;
     if (around.control && !scripted && !listItems.has(element) && !(styled && cursor !== "pointer")) return false;
     const items = listItems.has(element) || !(scripted || styled) ? [] : itemsOf(element);
     for (const item of items) if (styled || !item.querySelector(WIDGET)) listItems.add(item);
