@@ -68,9 +68,12 @@ async def test_an_extension_runs_within_the_rules_and_comes_back_after_hibernati
         "Could not load"
         in (await http.post("/v1/sessions", json={"extensionIds": [made.id]})).json()["message"]
     )
+    # Other tests leave extensions on this server, in projects of their own.
+    own_blobs = f"**/blobs/extensions/{(await http.get('/v1/me')).json()['project_id']}/*"
+    assert len(list(server.data_dir.glob(own_blobs))) == 1
     await steel.extensions.delete_all()
     assert (await steel.extensions.list()).count == 0
-    assert not list(server.data_dir.glob("**/blobs/extensions/*/*"))
+    assert not list(server.data_dir.glob(own_blobs))
 
 
 async def test_a_client_loads_a_local_folder_through_the_bridge(server, playwright, site, tmp_path):
