@@ -31,7 +31,10 @@ async def test_each_failure_is_found_beside_its_click(http, connect, site):
     site.add("/never", lambda _: str(over.wait(PATIENCE)))
     session = await create(http, tabyard={"egress": RULES})
     page = await connect(session["websocketUrl"])
-    await page.goto(shop := add_shop(site))
+    shop = add_shop(site)
+    # The rest of this body never comes, so the next click is made before the request has ended.
+    site.add("/charge", Reply("No", 500, {"Content-Type": "application/json", "Content-Length": 99}))
+    await page.goto(shop)
     for button, event in (("Total", "pageerror"), ("Pay", "response"), ("Track", "requestfailed")):
         async with page.expect_event(event, lambda each: "favicon" not in str(each)):
             await page.get_by_role("button", name=button).click()

@@ -37,7 +37,7 @@ class Collector:
         self.buffer, buffer.secrets = buffer, self._secrets
         self._listening = Listening(self._tabs, buffer, self._explain, self.actors.now)
         self._stops.callback(self._listening.close)
-        Inputs(buffer, self.actors).start(self._tabs, self._stops)
+        Inputs(buffer, self.actors, self._listening.requests.before_input).start(self._tabs, self._stops)
         buffer.before_last_take = self._listening.finish
 
     @contextlib.contextmanager

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 from collections import OrderedDict
+from collections.abc import Callable
 from importlib import resources
 
 from tabyard.cdp import Json
@@ -32,9 +33,10 @@ _MAX_QUOTED = 80
 
 
 class Inputs:
-    def __init__(self, buffer: TimelineBuffer, actors: Actors) -> None:
+    def __init__(self, buffer: TimelineBuffer, actors: Actors, before_input: Callable[[], None]) -> None:
         self._buffer = buffer
         self._actors = actors
+        self._before_input = before_input
         self._frames: dict[Tab, Frames] = {}
         self._recent: OrderedDict[tuple[Document, int], Event] = OrderedDict()
 
@@ -100,6 +102,7 @@ class Inputs:
     def _add(
         self, frames: Frames, document: Document, target: EventTarget | None, fields: Json
     ) -> Event | None:
+        self._before_input()
         tab = document.tab
         if document.frame_id != tab.id:
             fields = fields | {"source": "frame", "url": cut(frames.url(document.frame_id), MAX_URL) or None}

@@ -87,6 +87,11 @@ class Requests:
         for request in [each for each in self._open.values() if each.is_http_error]:
             self._note(request)
 
+    def before_input(self) -> None:
+        """An error belongs before the next input, though its body may end much later."""
+        if not self._notes.buffer.bodies:
+            self.note_http_errors()
+
     def _hear(self, target: Target, event: str, message: bytes) -> None:
         """Past the allowance a request is put aside unread, and is read only if it turns out to fail."""
         if not (found := _ID.search(message)):
@@ -154,6 +159,7 @@ class Requests:
         elif request := self._open.get(event["requestId"]):
             request.answer(event["response"])
             if request.is_http_error:  # One whose body the page never reads may never finish.
+                request.end(event["timestamp"])
                 asyncio.get_running_loop().call_later(_ERROR_BODY_SECONDS, self._note, request)
 
     def _finished(self, target: Target, event: Json) -> None:
