@@ -53,11 +53,12 @@ class SharedLogin:
         self.on_change: Callable[[], None] = lambda: None
         """Chrome has no event for cookies. This hears of those in responses, and polling finds the rest."""
         self.wrote_databases = False
+        self.origins: Sequence[str] | None = None
+        """The profile's scope as last heard. None for all."""
         self._browser = browser
         self._cdp = browser.tabs.connection.browser
         self._storage = browser.state.storage
         self._replica = Replica({})
-        self._origins: Sequence[str] | None = None
         self._cookies: list[Json] | None = None
         self._areas: dict[str, Items] = {}
         self._read_whole_after = -1
@@ -77,7 +78,7 @@ class SharedLogin:
 
     async def start(self, origins: Sequence[str] | None, *, offers_cookies: bool) -> None:
         """What the browser holds now is no change, unless it `offers_cookies` that the profile lacks."""
-        self._origins = origins
+        self.origins = origins
         cookies, self._areas = await self._read_cookies(), await self._storage.local_storage()
         held = await asyncio.to_thread(entries_of, [] if offers_cookies else cookies, self._areas)
         self._replica = Replica({key: value for key, value in held.items() if in_scope(key, origins)})
@@ -96,7 +97,7 @@ class SharedLogin:
     async def apply(self, sent: Mapping[str, Edit], news: News) -> None:
         """Cookies are in place when this returns. Storage follows, so that a busy tab delays no cookie."""
         self._replica.acknowledge(sent)
-        if news.origins != self._origins:
+        if news.origins != self.origins:
             self._rescope(news.origins)
         if not (news.entries or news.is_whole):
             return
@@ -144,7 +145,7 @@ class SharedLogin:
             self._note_area(area, areas.get(area, {}), touched, at_ms)
 
     def _areas_in_scope(self) -> list[str] | None:
-        return None if self._origins is None else [f"{origin}/" for origin in self._origins]
+        return None if self.origins is None else [f"{origin}/" for origin in self.origins]
 
     async def _read_cookies(self) -> list[Json]:
         found = await self._cdp.send("Storage.getCookies")
@@ -174,7 +175,7 @@ class SharedLogin:
 
     def _note(self, key: str, value: str | None, at_ms: int) -> None:
         # The other sessions may not hold the credential, and then would not mask its password.
-        if in_scope(key, self._origins) and not (value and self._holds_password(key, value)):
+        if in_scope(key, self.origins) and not (value and self._holds_password(key, value)):
             self._replica.note(key, value, at_ms)
 
     def _holds_password(self, key: str, value: str) -> bool:
@@ -184,7 +185,7 @@ class SharedLogin:
 
     def _rescope(self, origins: Sequence[str] | None) -> None:
         """What comes into scope is offered to the profile, and what leaves it stays with the browser."""
-        earlier, self._origins, replica = self._origins, origins, self._replica
+        earlier, self.origins, replica = self.origins, origins, self._replica
         replica.seen = {key: value for key, value in replica.seen.items() if in_scope(key, origins)}
         for key, value in entries_of(self._cookies or [], self._areas).items():
             if not in_scope(key, earlier):
@@ -261,7 +262,7 @@ class SharedLogin:
                 self.on_change()
 
         def track_databases(url: str) -> None:
-            if self._origins is None and url.startswith(("http:", "https:")):
+            if self.origins is None and url.startswith(("http:", "https:")):
                 key = "/".join(url.split("/")[:3]) + "/"
                 channel.post("Storage.trackIndexedDBForStorageKey", {"storageKey": key})
 

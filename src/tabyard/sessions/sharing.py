@@ -89,7 +89,7 @@ class Sharing:
         if not (link := self._links.get(session_id)):
             return SharedSave()
         with link.login.freezer.running():
-            await self._exchange(link, thorough=True)
+            await self._exchange(link, ask=True, thorough=True)
         return SharedSave(link.sharer.has_contributed, [*link.warnings, *link.login.left_out()])
 
     def wrote_databases(self, session_id: str) -> bool:
@@ -132,21 +132,27 @@ class Sharing:
 
     async def _exchange(self, link: _Link, *, ask: bool = False, thorough: bool = False) -> None:
         async with link.one_at_a_time:
-            edits = await link.login.changes(thorough=thorough)
-            if not (edits or ask or link.is_behind):
-                return
-            link.is_behind = False
-            try:
-                news = await self._profiles.exchange(link.sharer, edits)
-            except TabyardError as error:
-                if error.kind is not NOT_FOUND:
-                    raise
-                link.is_deleted = True
-                return
-            self._tell(link.sharer.profile_id, news.number, but=link)
-            await link.login.apply(edits, news)
-            link.sharer.number = news.number
-            link.warnings |= dict.fromkeys(news.warnings)
+            origins = link.login.origins
+            await self._exchange_once(link, ask=ask, thorough=thorough)
+            if link.login.origins != origins:  # What has come into scope is still unsent.
+                await self._exchange_once(link, ask=False, thorough=thorough)
+
+    async def _exchange_once(self, link: _Link, *, ask: bool, thorough: bool) -> None:
+        edits = await link.login.changes(thorough=thorough)
+        if not (edits or ask or link.is_behind):
+            return
+        link.is_behind = False
+        try:
+            news = await self._profiles.exchange(link.sharer, edits)
+        except TabyardError as error:
+            if error.kind is not NOT_FOUND:
+                raise
+            link.is_deleted = True
+            return
+        self._tell(link.sharer.profile_id, news.number, but=link)
+        await link.login.apply(edits, news)
+        link.sharer.number = news.number
+        link.warnings |= dict.fromkeys(news.warnings)
 
     def _tell(self, profile_id: str, number: int, but: _Link | None = None) -> None:
         for link in self._links.values():

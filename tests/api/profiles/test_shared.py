@@ -284,6 +284,8 @@ async def test_a_sign_on_origin_that_was_left_out_is_named_and_can_be_added(http
     assert (await act(http, session, "release"))["message"].endswith("has ended.")
     whole = await read_profile(http, profile["id"])
     assert (whole["cookie_count"], whole["left_out_origins"], whole["warnings"]) == (2, [], [])
+    later = await create(http, profileId=profile["id"])
+    assert await visit(later["websocketUrl"], f"{storing}/me", "localStorage.token") == "1"
 
 
 async def test_an_upload_is_shared_without_losing_what_only_its_files_hold(http, playwright, site, tmp_path):
