@@ -65,3 +65,17 @@ test("Playwright and Puppeteer both drive a popup, which has the session's size"
   const seen = await same.evaluate("[document.querySelector('textarea').value, innerWidth, innerHeight]");
   assert.deepEqual(seen, ["from Playwright", 900, 700]);
 });
+
+test("the headless shell shows no page of the server's while it reads the context", async (t) => {
+  const session = await newSession(t, { tabyard: { kind: "shell" } });
+  const { browser, page } = await connect(t, session.websocketUrl);
+  await page.goto(site);
+  await page.evaluate("localStorage.who = 'ann'");
+  const heard = [];
+  browser.on("targetcreated", (target) => target.type() == "page" && heard.push(target.url()));
+
+  const context = await steel.sessions.context(session.id);
+
+  assert.deepEqual(Object.values(context.localStorage), [{ who: "ann" }]);
+  assert.deepEqual([heard, await browser.pages()], [[], [page]]);
+});

@@ -37,12 +37,13 @@ async def tabs(tmp_path_factory):
 async def tab(tabs):
     before = tabs.all()
     yield await tabs.open()
+    closing = set()
 
     def all_closed():
-        # Chrome forgets to close a tab that commits a navigation just then, so it is asked again.
-        left = [opened for opened in tabs.all() if opened not in before]
-        for opened in left:
-            tabs.connection.browser.post("Target.closeTarget", {"targetId": opened.id})
+        left = {opened for opened in tabs.all() if opened not in before}
+        for opened in left - closing:
+            tabs.close(opened)
+        closing.update(left)
         return not left
 
     await until(all_closed, "the test's tabs to close")

@@ -174,6 +174,11 @@ class Chrome:
     def alive(self) -> bool:
         return not self._killed and not self.cdp.closed.is_set()
 
+    @property
+    def is_shell(self) -> bool:
+        """Whatever its `kind`, since `--chrome` may name the headless shell."""
+        return bool(self.version["product"].startswith("HeadlessChrome/"))
+
     async def enter_new_context(self) -> None:
         """Closes the present tabs and their context. `tabs` and its link are then new, with one blank tab."""
         browser = self.cdp.browser

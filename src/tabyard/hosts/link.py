@@ -24,6 +24,7 @@ from tabyard.core.errors import BROWSER_ERROR, ErrorCode, TabyardError
 from tabyard.core.settings import MB
 from tabyard.egress.relay import DEVTOOLS_HOST
 from tabyard.hosts.client_settings import ClientSettings
+from tabyard.hosts.hidden_tabs import HiddenTabs
 from tabyard.hosts.link_rules import Answer, FileRules, Rewrite, concerns_us, decide
 from tabyard.hosts.stuck_tabs import StuckTabs
 from tabyard.page.tabs import Tabs
@@ -113,6 +114,7 @@ class ChromeLink:
         require_tab_room: Callable[[], None] = lambda: None,
         settings: ClientSettings | None = None,
         tabs: Tabs | None = None,
+        is_shell: bool = False,
     ) -> None:
         self.was_dropped = False
         self.extension_path: bytes | None = None
@@ -135,6 +137,7 @@ class ChromeLink:
         # Towards the client.
         self._boundaries = Boundaries()
         self._waiting: list[bytes] = []
+        self._hidden_tabs = HiddenTabs(tabs, lambda: self._from_chrome(b"")) if tabs and is_shell else None
         self._stuck_tabs = StuckTabs(tabs, lambda: self._from_chrome(b"")) if tabs else None
         # Towards Chrome.
         self._settings = settings
@@ -219,6 +222,8 @@ class ChromeLink:
     def _from_chrome(self, data: bytes) -> None:
         if self._client is None or self._client.is_closing():
             return
+        if self._hidden_tabs:
+            data = self._hidden_tabs.filter(data)
         if self._stuck_tabs:
             data = self._stuck_tabs.filter(data)
             self._stuck_tabs = None if self._stuck_tabs.is_done else self._stuck_tabs

@@ -244,6 +244,7 @@ class LocalHost:
             require_tab_room=browser.tab_limit.require_room,
             settings=ClientSettings(browser.tabs, browser.emulation) if is_cdp else None,
             tabs=browser.tabs if is_cdp else None,
+            is_shell=browser.chrome.is_shell,
         )
         running.join(link)
         return link

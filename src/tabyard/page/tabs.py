@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections import deque
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
@@ -17,6 +18,10 @@ _NESTED = [{"type": kind} for kind in ("iframe", "worker")]
 _INTERCEPT_CHOOSERS = "Page.setInterceptFileChooserDialog"
 _START = "Runtime.runIfWaitingForDebugger"
 _POPUP_SECONDS = 10
+_REMEMBERED_HIDDEN = 100
+_CLOSE_TRIES = 10
+_CLOSE_AGAIN_SECONDS = 2
+"""Each request restarts the half second for which Chrome waits for the page, so this is well above that."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +78,8 @@ class Tabs:
         """Every web origin that a frame of the default context has shown."""
         self.hidden_tabs_opening = 0
         """While there are any, a new tab may yet turn out to be hidden."""
+        self.hidden_ids: deque[str] = deque(maxlen=_REMEMBERED_HIDDEN)
+        """The latest hidden tabs. A client may hear of one after it has closed."""
         self.prompts = Prompts()
         self._tabs: dict[str, Tab] = {}
         self._active_id: str | None = None
@@ -136,6 +143,20 @@ class Tabs:
             return tab
         raise CdpClosed("Target.createTarget", "the new tab closed at once")
 
+    def close(self, tab: Tab) -> None:
+        """Without asking its page. It is listed until it has gone."""
+
+        def ask(tries: int) -> None:
+            if tries and not tab.channel.closed:
+                self.connection.browser.post("Target.closeTarget", {"targetId": tab.id})
+                asyncio.get_running_loop().call_later(_CLOSE_AGAIN_SECONDS, ask, tries - 1)
+
+        # Chrome forgets the request if a navigation commits just then. A page that spins never tells of one.
+        tab.channel.on(
+            "Page.frameNavigated", lambda moved: ask(1) if moved["frame"]["id"] == tab.id else None
+        )
+        ask(_CLOSE_TRIES)
+
     async def titles(self) -> dict[str, str]:
         """Titles by tab ID. The browser answers this itself, so a stuck tab does not delay it."""
         found = await self.connection.browser.send("Target.getTargets", {"filter": [{"type": "page"}]})
@@ -181,15 +202,17 @@ class Tabs:
 
     @contextlib.asynccontextmanager
     async def scratch(self) -> AsyncIterator[Tab]:
-        """A hidden tab for the server's own use. Clients of full Chrome do not list it."""
+        """A hidden tab for the server's own use. To clients it is a target of the type `other`."""
         browser = self.connection.browser
         hidden = {"url": "about:blank", "hidden": True, "background": True, **self._in_context}
         active_id = self._active_id
         self.hidden_tabs_opening += 1
         try:
             target = {"targetId": (await browser.send("Target.createTarget", hidden))["targetId"]}
+            self.hidden_ids.append(target["targetId"])
         finally:
             self.hidden_tabs_opening -= 1
+        tab = None
         try:
             # The headless shell announces even a hidden tab as a page.
             if tab := self._tabs.pop(target["targetId"], None):
@@ -201,7 +224,10 @@ class Tabs:
             tab.hidden = True
             yield tab
         finally:
-            browser.post("Target.closeTarget", target)
+            if tab:
+                self.close(tab)
+            else:
+                browser.post("Target.closeTarget", target)
 
     def _follow_children(self, parent: Channel, tab: Tab | None) -> None:
         parent.on("Target.attachedToTarget", lambda event: self._attached(event, parent, tab))

@@ -47,7 +47,7 @@ class TabLimit:
             asyncio.get_running_loop().call_later(_HIDDEN_TAB_SECONDS, self._opened, target)
         elif self._closings.take():
             tab.refused = True
-            self._tabs.connection.browser.post("Target.closeTarget", {"targetId": tab.id})
+            self._tabs.close(tab)
             self._tabs.breaches.tell(self._breach)
         else:  # Each tab costs the server too, so a page may not go on for ever.
             self._chrome.end_for(Limit.TABS)

@@ -93,7 +93,7 @@ class AgentTabs:
         """Closes a tab without asking its page, and answers the one that is current afterwards."""
         if self._tabs.all() == [tab]:
             await self._tabs.open()  # Chrome may quit with its last tab.
-        await self._tabs.connection.browser.send("Target.closeTarget", {"targetId": tab.id})
+        self._tabs.close(tab)
         deadline = time.monotonic() + _CLOSE_SECONDS
         while self._tabs.get(tab.id):
             if time.monotonic() > deadline:

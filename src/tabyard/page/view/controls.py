@@ -143,7 +143,7 @@ class Controls:
             return tab
         # A browser with a window quits with its last tab.
         opened = await self._open() if len(self._tabs.all()) == 1 else None
-        await self._tabs.connection.browser.send("Target.closeTarget", {"targetId": tab.id})
+        self._tabs.close(tab)
         return opened
 
 

@@ -1,0 +1,43 @@
+"""The tabs that the server opens to reach a site's storage are not among a client's pages."""
+
+import asyncio
+
+import pytest
+
+from tests.support.sessions import create
+from tests.support.wire import wire
+
+pytestmark = pytest.mark.parametrize("kind", ["shell", "headless"])
+
+
+@pytest.fixture
+async def session(http, site, kind):
+    stored = {"localStorage": {site.origin(host): {"who": "ann"} for host in ("a.test", "b.test")}}
+    return await create(http, sessionContext=stored, tabyard={"kind": kind})
+
+
+async def read_storage(http, session):
+    for _ in range(3):
+        context = (await http.get(f"/v1/sessions/{session['id']}/context")).json()
+        assert list(context["localStorage"].values()) == [{"who": "ann"}] * 2
+
+
+async def test_the_list_of_targets_has_one_page_throughout(http, session):
+    pages, others = set(), set()
+    async with wire(session["websocketUrl"]) as client:
+        reading = asyncio.create_task(read_storage(http, session))
+        while not reading.done():
+            for target in (await client.call("Target.getTargets"))["targetInfos"]:
+                if target["type"] == "page":
+                    pages.add(target["targetId"])
+                elif target["url"].endswith("/tabyard-empty"):
+                    others.add(target["type"])
+    await reading
+    assert (len(pages), others) == (1, {"other"})
+
+
+async def test_playwright_hears_only_of_the_pages_that_it_opens(http, session, connect):
+    first, heard = await connect(session["websocketUrl"]), []
+    first.context.on("page", lambda page: heard.append(page))
+    _, *opened = await asyncio.gather(read_storage(http, session), *(first.context.new_page() for _ in "ab"))
+    assert (set(heard), set(first.context.pages)) == ({*opened}, {first, *opened})
