@@ -66,8 +66,7 @@ async def test_everything_is_in_place_before_the_first_request_and_script(
     for _ in range(2):
         hibernated = await act(http, session, "hibernate")
         assert (hibernated["status"], hibernated["tabyard"]["warnings"]) == ("hibernated", [])
-        for path in (server.log_path, *server.data_dir.rglob("*")):
-            assert not path.is_file() or secret.encode() not in path.read_bytes(), path
+        assert server.files_holding(secret) == []
         site.requests.clear()
         page = await connect(session["websocketUrl"])
         await page.wait_for_url(url + "#/inbox")

@@ -96,6 +96,14 @@ class Server:
     def log(self):
         return self.log_path.read_text(errors="replace")
 
+    def files_holding(self, secret):
+        """Among the log and the data. A file that is renamed or deleted meanwhile starts the search anew."""
+        for _ in range(20):
+            with contextlib.suppress(FileNotFoundError):
+                files = [path for path in (self.log_path, *self.data_dir.rglob("*")) if path.is_file()]
+                return [path for path in files if secret.encode() in path.read_bytes()]
+        raise AssertionError("The data directory keeps changing.")
+
     def descendants(self):
         return psutil.Process(self.process.pid).children(recursive=True)
 

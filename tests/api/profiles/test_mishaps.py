@@ -118,8 +118,7 @@ async def test_a_killed_server_leaves_no_profile_stuck_and_no_cookie_readable(se
         unsaved = await create(http, persistProfile=True)
     server.stop(signal.SIGKILL)
     server.start()
-    for path in (server.log_path, *server.data_dir.rglob("*")):
-        assert not path.is_file() or SECRET.encode() not in path.read_bytes(), path
+    assert server.files_holding(SECRET) == []
 
     async with server.http() as http:
         assert (await read_profile(http, unsaved["profileId"]))["status"] == "FAILED"
