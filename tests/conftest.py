@@ -75,7 +75,7 @@ def _serve_everyone(request, folder, command=None, **settings):
 
 @pytest.fixture(scope="session")
 def shared_server(request, tmp_path_factory):
-    yield from _serve_everyone(request, tmp_path_factory.mktemp("server"), SERVE, warm=1)
+    yield from _serve_everyone(request, tmp_path_factory.mktemp("server"), SERVE, warm=1, port=0)
 
 
 @pytest.fixture(scope="module")

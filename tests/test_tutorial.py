@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psutil
 
+from tests.support.ports import free_port
 from tests.support.server import SERVE, clean_environment
 from tests.support.waiting import until
 from tests.test_manual import ROOT, parse
@@ -53,8 +54,7 @@ def is_listening(port):
 async def test_the_tutorial_ends_signed_in(start_server, tmp_path):
     """Only the ports and the key differ from the page, and `scripts/serve` installs nothing."""
     (tmp_path / ".venv").symlink_to(Path(sys.prefix))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        shop_port = free.getsockname()[1]
+    shop_port = free_port()
     own = {"8765": str(shop_port)}
     server, printed, compared = None, None, []
 

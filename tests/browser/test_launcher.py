@@ -14,6 +14,7 @@ import trustme
 from websockets.asyncio.client import connect
 
 from tabyard.browser.sandbox import enter
+from tabyard.browser.sandbox.namespace import NamespaceSandbox
 from tabyard.core.errors import SetupError, TabyardError
 from tabyard.core.settings import Isolation
 from tabyard.core.spec import Kind
@@ -79,10 +80,29 @@ async def test_clients_can_connect_any_number_of_times(chrome):
             assert chrome.version["product"] in await client.recv()
 
 
-async def test_a_page_reaches_allowed_loopback_but_no_debugging_port(launcher, chrome, site):
-    for host in ("127.0.0.1", "localhost"):
-        assert await visit(chrome, site.url(host=host)) == "Home"
-    async with launched(launcher, Kind.SHELL) as other:
+@contextlib.asynccontextmanager
+async def owning_its_port(launcher, kind):
+    """Outside its namespace, the number of a debugging port may be that of another test's server."""
+    for _ in range(5):
+        async with launched(launcher, kind) as chrome:
+            with socket.socket() as outside:
+                try:
+                    if isinstance(chrome.sandbox, NamespaceSandbox):
+                        outside.bind(("127.0.0.1", chrome.devtools_port))
+                except OSError:
+                    continue
+                yield chrome
+                return
+    raise AssertionError("Each browser's port was in use outside.")
+
+
+async def test_a_page_reaches_allowed_loopback_but_no_debugging_port(launcher, site):
+    async with (
+        owning_its_port(launcher, Kind.HEADLESS) as chrome,
+        owning_its_port(launcher, Kind.SHELL) as other,
+    ):
+        for host in ("127.0.0.1", "localhost"):
+            assert await visit(chrome, site.url(host=host)) == "Home"
         for target in (chrome, other):
             with await target.dial_devtools() as link:
                 port = link.getpeername()[1]

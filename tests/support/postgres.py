@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.support.proxies import free_port
+from tests.support.ports import free_port
 from tests.support.waiting import PATIENCE
 
 _QUICK = ("fsync=off", "shared_buffers=32MB", "max_connections=200", "unix_socket_directories=")

@@ -9,15 +9,11 @@ import time
 from pathlib import Path
 from urllib.parse import quote
 
+from tests.support.ports import free_port
 from tests.support.waiting import PATIENCE
 
 HOSTS = "127.0.0.1 a.test www.a.test b.test c.test\n"
 PASSWORDS = {"plain": "open-sesame-1", "awkward": "p@ss:w/r#d%41 ?", "wide": "pässwörd-密码", "empty": ""}
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def program(name):

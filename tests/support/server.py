@@ -18,6 +18,7 @@ from tabyard.browser.programs import find_program
 from tabyard.core.settings import Settings
 from tabyard.core.spec import Kind
 from tests.support.forking import Forked, run_forked
+from tests.support.ports import free_port
 from tests.support.waiting import PATIENCE
 
 TABYARD = str(Path(sys.executable).with_name("tabyard"))
@@ -55,7 +56,7 @@ class Server:
         self.command = command
         self.data_dir = folder / "data"
         self.log_path = folder / "server.log"
-        self.settings = DEFAULTS | {"data_dir": self.data_dir} | settings
+        self.settings = DEFAULTS | {"data_dir": self.data_dir, "port": free_port()} | settings
         self.env = env or {}
         self.key = OPERATOR_KEY
         self.project = "default"

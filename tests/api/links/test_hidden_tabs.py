@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from tests.support.sessions import create
+from tests.support.waiting import until
 from tests.support.wire import wire
 
 pytestmark = pytest.mark.parametrize("kind", ["shell", "headless"])
@@ -23,17 +24,22 @@ async def read_storage(http, session):
 
 
 async def test_the_list_of_targets_has_one_page_throughout(http, session):
-    pages, others = set(), set()
-    async with wire(session["websocketUrl"]) as client:
+    pages, hidden = set(), set()
+
+    async def list_during_a_read():
         reading = asyncio.create_task(read_storage(http, session))
         while not reading.done():
             for target in (await client.call("Target.getTargets"))["targetInfos"]:
                 if target["type"] == "page":
                     pages.add(target["targetId"])
-                elif target["url"].endswith("/tabyard-empty"):
-                    others.add(target["type"])
-    await reading
-    assert (len(pages), others) == (1, {"other"})
+                if target["url"].endswith("/tabyard-empty"):
+                    hidden.add(target["type"])
+        await reading
+        return hidden
+
+    async with wire(session["websocketUrl"]) as client:
+        await until(list_during_a_read, "a hidden tab to be listed")
+    assert (len(pages), hidden) == (1, {"other"})
 
 
 async def test_playwright_hears_only_of_the_pages_that_it_opens(http, session, connect):

@@ -9,6 +9,7 @@ import subprocess
 import httpx2
 import pytest
 
+from tests.support.ports import free_port
 from tests.support.sessions import create
 from tests.support.waiting import until
 from tests.support.wire import wire
@@ -55,8 +56,7 @@ def nginx(folder, authority, **values):
 
 @pytest.mark.parametrize("told_by", ["public_url", "headers"])
 async def test_returned_addresses_work(start_server, server, tmp_path, authority, site, told_by):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     base = f"https://localhost:{port}/browsers"
     if told_by == "public_url":  # This proxy keeps the prefix, and the other strips it.
         server = start_server(public_url=base)
